@@ -1,0 +1,1 @@
+"""Volumes, their geometry, and what is computed from those alone."""

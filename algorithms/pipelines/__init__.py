@@ -1,0 +1,1 @@
+"""From a volume to a result, as lists of named stages."""

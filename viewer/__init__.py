@@ -1,0 +1,1 @@
+"""The application: files, state, jobs, window and command line."""

@@ -1,0 +1,1 @@
+"""Files to volumes, masks and data sets, and back."""

@@ -1,0 +1,119 @@
+"""What a scan finds, whatever the file format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.volume import Acquisition, Volume
+from algorithms.progress import SILENT, Progress
+
+
+@dataclass(frozen=True)
+class Patient:
+    key: str
+    """Equal only for series known to be of one person. Blank ids are not a match."""
+    name: str = field(default="", repr=False)
+    id: str = field(default="", repr=False)
+    birth_date: str = field(default="", repr=False)
+    sex: str = ""
+
+
+@dataclass(frozen=True)
+class Study:
+    key: str
+    """Equal for the series of one study of one patient, and the same from run to run."""
+    date: str = ""
+    """YYYY-MM-DD, or blank."""
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A row of the header table. `depth` counts the sequences around it."""
+
+    code: str
+    name: str
+    value: str
+    depth: int = 0
+
+
+class Loading(ABC):
+    """A volume that can be shown while it is read. The middle slice is ready from the start."""
+
+    volume: Volume
+    """Slices that are not ready are blank. It may be replaced as reading goes on."""
+    ready: np.ndarray
+    """A flag for each slice."""
+
+    @abstractmethod
+    def finish(self, progress: Progress = SILENT, wanted: Callable[[], int] | None = None) -> Volume:
+        """Read the rest. Slices near the index that `wanted` returns come first."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Series(ABC):
+    """One stack of parallel slices, known from its headers alone."""
+
+    key: str
+    """Unique among series and the same from run to run. It reveals no identity."""
+    patient: Patient
+    study: Study
+    geometry: Geometry
+    acquisition: Acquisition
+    files: tuple[Path, ...] = field(repr=False)
+    uid: str = ""
+    number: int | None = None
+    description: str = ""
+    phases: int = 1
+    auxiliary: bool = False
+    """A scout, a capture or a report picture: listed apart, and opened only when asked for."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def modality(self) -> str:
+        return self.acquisition.modality
+
+    @property
+    def slices(self) -> int:
+        return self.geometry.shape[0]
+
+    def load(self, phase: int = 0, progress: Progress = SILENT) -> Volume:
+        return self.begin(phase).finish(progress)
+
+    @abstractmethod
+    def begin(self, phase: int = 0) -> Loading:
+        """Read as little as gives a first image."""
+
+    @abstractmethod
+    def preview(self) -> Volume:
+        """The middle slice alone, for a thumbnail."""
+
+    @abstractmethod
+    def tags(self, slice_index: int = 0, phase: int = 0) -> list[Tag]:
+        """The header of the file that holds a slice."""
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    path: Path
+    format: str
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: Path
+    reason: str
+
+
+@dataclass
+class Found:
+    series: list[Series] = field(default_factory=list)
+    """In a fixed order: by patient, study and series number, with auxiliary series after the others."""
+    masks: list[MaskFile] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""What the window shows and what its tools do, without Qt."""

@@ -1,0 +1,1 @@
+"""Widgets that draw the model and forward input to it."""
