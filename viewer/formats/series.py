@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Acquisition, Volume
 from algorithms.progress import SILENT, Progress
@@ -66,7 +67,8 @@ class Series(ABC):
     study: Study
     geometry: Geometry
     acquisition: Acquisition
-    files: tuple[Path, ...] = field(repr=False)
+    files: Sequence[Path] = field(repr=False)
+    """An entry of a zip archive has a path below the archive's."""
     uid: str = ""
     number: int | None = None
     description: str = ""
@@ -85,6 +87,10 @@ class Series(ABC):
 
     def load(self, phase: int = 0, progress: Progress = SILENT) -> Volume:
         return self.begin(phase).finish(progress)
+
+    def check_phase(self, phase: int) -> None:
+        if not 0 <= phase < self.phases:
+            raise InputError(f"There is no phase {phase}: the series has {self.phases}, counted from 0.")
 
     @abstractmethod
     def begin(self, phase: int = 0) -> Loading:

@@ -1,0 +1,7 @@
+"""DICOM files to series: headers, then frames, then stacks; pixels only when a series is opened."""
+
+import warnings
+
+# pydicom warns of each small breach of the standard, and scanners commit several in every file. The filter
+# is for the whole process, because catch_warnings is not safe on threads.
+warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")

@@ -1,0 +1,205 @@
+"""Reading the pixels of one frame, from where the scan found them."""
+
+from __future__ import annotations
+
+import struct
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from pydicom.pixels import apply_color_lut, apply_modality_lut, convert_color_space
+
+from algorithms.errors import InputError
+from viewer.formats.dicom import codecs
+from viewer.formats.dicom.acquisition import rescale_of, stored_padding
+from viewer.formats.dicom.attributes import Encoding
+from viewer.formats.dicom.elements import UNDEFINED
+from viewer.formats.dicom.frames import File, Frame
+from viewer.formats.dicom.header import BIG_ENDIAN, at_pixels
+from viewer.formats.dicom.tags import read_data_set
+from viewer.formats.loading import Stored
+from viewer.formats.streams import read_array
+
+_ITEM = b"\xfe\xff\x00\xe0"
+_IMAGE_STARTS = (b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP")
+
+
+class PixelReader:
+    """For one loading of one series, from several threads. It keeps what the frames of a file share."""
+
+    def __init__(self, padding: tuple[float, float] | None) -> None:
+        self._padding = padding
+        self._lock = Lock()
+        self._fragments: dict[File, list[list[tuple[int, int]]]] = {}
+        self._mosaic: tuple[File, np.ndarray] | None = None
+        self._packed: tuple[File, bytes] | None = None
+        self._data_set: tuple[File, Any] | None = None
+
+    def read(self, frame: Frame) -> Stored:
+        file = frame.file
+        if frame.tile:
+            top, left = frame.tile
+            values = self._whole_mosaic(file)[top : top + frame.plane.rows, left : left + frame.plane.columns]
+        else:
+            values = self._samples(file, frame.index_in_file)
+        if file.encoding.photometric == "PALETTE COLOR":
+            return Stored(_as_bytes(apply_color_lut(values, self._tables(file))[..., :3]))
+        if file.encoding.is_colour:
+            return Stored(values)
+        if "ModalityLUT" in frame.values:
+            return Stored(apply_modality_lut(values.astype(np.int32), self._tables(file)))
+        return self._with_common_padding(Stored(values, *rescale_of(frame.values)), frame)
+
+    def _with_common_padding(self, stored: Stored, frame: Frame) -> Stored:
+        """Where the rescale differs from slice to slice, padding would too, but a volume has one range for it."""
+        own = stored_padding(frame)
+        if not own or not self._padding:
+            return stored
+        low, high = self._padding
+        if all(low <= end * stored.slope + stored.intercept <= high for end in own):
+            return stored
+        rescaled = stored.values * np.float64(stored.slope) + stored.intercept
+        rescaled[(stored.values >= own[0]) & (stored.values <= own[1])] = (low + high) / 2
+        return Stored(rescaled)
+
+    def _whole_mosaic(self, file: File) -> np.ndarray:
+        with self._lock:
+            known = self._mosaic
+        if not known or known[0] is not file:
+            known = self._mosaic = file, self._samples(file, 0)
+        return known[1]
+
+    def _tables(self, file: File) -> Any:
+        known = self._data_set
+        if not known or known[0] is not file:
+            known = self._data_set = file, read_data_set(file.source)
+        return known[1]
+
+    def _samples(self, file: File, index: int) -> np.ndarray:
+        encoding = file.encoding
+        is_rgb = False
+        with self._opened(file) as stream:
+            if file.header.pixel_length == UNDEFINED:
+                data = self._compressed(file, index, stream)
+                values, bits, is_rgb = codecs.decode(data, encoding)
+                values = _stored_bits(
+                    values, encoding, min(bits, encoding.stored) if encoding.signed else bits, 0
+                )
+            else:
+                values = _uncompressed(stream, index, encoding, file.header.pixel_length)
+        if encoding.samples == 1:
+            return values.reshape(encoding.rows, encoding.columns)
+        if encoding.photometric.startswith("YBR") and not is_rgb:
+            return convert_color_space(_as_bytes(values, encoding.stored), "YBR_FULL", "RGB")
+        return _as_bytes(values, encoding.stored)
+
+    def _opened(self, file: File) -> Any:
+        """A deflated or zipped file can't be entered in the middle, so one of many frames is inflated once."""
+        import io
+
+        is_packed = file.header.deflated_from or file.source.entry
+        if file.encoding.frames == 1 or not is_packed:
+            return at_pixels(file.source, file.header)
+        with self._lock:
+            if not self._packed or self._packed[0] is not file:
+                with at_pixels(file.source, file.header) as stream:
+                    self._packed = (
+                        file,
+                        stream.read(
+                            min(
+                                file.header.pixel_length,
+                                UNDEFINED if file.header.deflated_from else file.source.size,
+                            )
+                        ),
+                    )
+            return io.BytesIO(self._packed[1])
+
+    def _compressed(self, file: File, index: int, stream: Any) -> bytes:
+        start = stream.tell()
+        if file.encoding.frames == 1:
+            data = stream.read(file.source.size)
+            return b"".join(data[at : at + length] for at, length in _items_in(data)[1:])
+        with self._lock:
+            if file not in self._fragments:
+                self._fragments[file] = _frames_in(stream, file.encoding.frames)
+        if index >= len(self._fragments[file]):
+            raise EOFError
+        pieces = []
+        for at, length in self._fragments[file][index]:
+            stream.seek(start + at)
+            pieces.append(stream.read(min(length, file.source.size)))
+        return b"".join(pieces)
+
+
+def _items_in(data: bytes) -> list[tuple[int, int]]:
+    items, at = [], 0
+    while data.startswith(_ITEM, at) and at + 8 <= len(data):
+        (length,) = struct.unpack_from("<I", data, at + 4)
+        items.append((at + 8, length))
+        at += 8 + length
+    if at > len(data) or len(items) < 2:
+        raise EOFError
+    return items
+
+
+def _frames_in(stream: Any, count: int) -> list[list[tuple[int, int]]]:
+    """The start and length of each frame's fragments. The offset table is not used: it is optional, and often wrong."""
+    start, at = stream.tell(), 0
+    fragments = []
+    while len(head := stream.read(16)) >= 8 and head.startswith(_ITEM):
+        (length,) = struct.unpack_from("<I", head, 4)
+        fragments.append((at + 8, length, head[8:].startswith(_IMAGE_STARTS)))
+        at += 8 + length
+        stream.seek(start + at)
+    one_each = len(fragments) - 1 == count or not any(begins for _, _, begins in fragments[1:])
+    frames: list[list[tuple[int, int]]] = []
+    for at, length, begins in fragments[1:]:
+        if one_each or begins or not frames:
+            frames.append([])
+        frames[-1].append((at, length))
+    return frames
+
+
+def _uncompressed(stream: Any, index: int, encoding: Encoding, length: int) -> np.ndarray:
+    first_bit, shape = index * encoding.frame_bits, (encoding.rows, encoding.columns)
+    if first_bit + encoding.frame_bits > 8 * length:
+        raise InputError("The file holds fewer pixels than its header describes.")
+    stream.seek(first_bit // 8, 1)
+    if encoding.allocated == 1:
+        # Frames follow each other bit by bit, so one may begin inside a byte.
+        skip = first_bit % 8
+        packed = read_array(stream, (skip + encoding.frame_bits + 7) // 8, np.dtype(np.uint8))
+        return np.unpackbits(packed, bitorder="little")[skip : skip + encoding.frame_bits]
+    order = ">" if encoding.syntax == BIG_ENDIAN.decode() else "<"
+    dtype = np.dtype(order + (encoding.float_type or f"u{encoding.allocated // 8}"))
+    values = read_array(stream, encoding.frame_bits // encoding.allocated, dtype)
+    if encoding.float_type:
+        return values
+    values = _stored_bits(values, encoding, encoding.stored, encoding.high_bit + 1 - encoding.stored)
+    if encoding.samples == 1:
+        return values
+    if encoding.photometric.endswith("_422"):
+        # Two pixels share their colour: Y Y Cb Cr.
+        return values.reshape(-1, 4)[:, [0, 2, 3, 1, 2, 3]].reshape(*shape, 3)
+    return np.moveaxis(values.reshape(3, *shape), 0, -1) if encoding.planar else values.reshape(*shape, 3)
+
+
+def _stored_bits(values: np.ndarray, encoding: Encoding, bits: int, lowest: int) -> np.ndarray:
+    """Only the stored bits, with the header's sign: the others may be zeros, or an old overlay."""
+    values = values.view(f"{'i' if encoding.signed else 'u'}{values.itemsize}")
+    spare = 8 * values.itemsize - bits
+    if spare > 0 and not lowest and not encoding.signed:
+        values &= (1 << bits) - 1
+    elif spare > 0:
+        values <<= spare - lowest
+        values >>= spare
+    return values
+
+
+def _as_bytes(colours: np.ndarray, bits: int | None = None) -> np.ndarray:
+    if colours.itemsize == 1:
+        return colours.view(np.uint8)
+    if bits is None:
+        # Some palettes hold 8-bit entries in 16-bit words.
+        bits = 16 if colours.max() > 255 else 8
+    return (colours >> max(bits - 8, 0)).astype(np.uint8)
