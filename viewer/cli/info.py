@@ -85,7 +85,7 @@ def _lines(found: Found, report: dict[str, Any]) -> list[str]:
     for series, row in zip(found.series, report["series"], strict=True):
         person = " ".join(filter(None, [row.get("patient_name"), row.get("patient_id")]))
         study = " ".join(filter(None, [series.study.date, series.study.description]))
-        own = f"Patient {row['patient']}{f' ({person})' if person else ''}, study {row['study']} {study}".strip()
+        own = f"Patient {row['patient']} {person}".strip() + f", study {row['study']} {study}".rstrip()
         if own != heading:
             lines.append(heading := own)
         lines.append(f"{row['index']:>4}: {summary(series)}, {_scale(series)}")

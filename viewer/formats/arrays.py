@@ -18,11 +18,9 @@ from viewer.formats import limits
 from viewer.formats.loading import Stored, StreamLoading, one_slice
 from viewer.formats.series import Loading, Patient, Series, Study, Tag
 from viewer.formats.sources import Source, digest
-from viewer.formats.streams import ZLIB_OR_GZIP, Inflating, read_array
+from viewer.formats.streams import DEFLATE_RATIO, ZLIB_OR_GZIP, Inflating, read_array
 
 NO_ORIENTATION = "The file gives no orientation, so left and right are unknown."
-# No deflate stream holds more than this many times its own size.
-_DEFLATE_RATIO = 1032
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +47,7 @@ class Block:
         if not self.axes.startswith("t"):
             limits.check_size(1, rows, columns, self.size("t"))
         room = self.source.size - self.start
-        most = {"": room, "deflate": room * _DEFLATE_RATIO}.get(self.compression, math.inf)
+        most = {"": room, "deflate": room * DEFLATE_RATIO}.get(self.compression, math.inf)
         if min(self.start, self.skip) < 0 or self.skip + math.prod(self.shape) * self.dtype.itemsize > most:
             raise InputError("The file is cut off: it holds fewer voxels than its header claims.")
 
@@ -128,8 +126,8 @@ class ArraySeries(Series):
             inside = values != 0
             has_background |= not inside.all()
             pairs = inside[:, 1:] & inside[:, :-1]
-            touching += np.count_nonzero(pairs)
-            differing += np.count_nonzero(pairs & (values[:, 1:] != values[:, :-1]))
+            touching += int(np.count_nonzero(pairs))
+            differing += int(np.count_nonzero(pairs & (values[:, 1:] != values[:, :-1])))
             if touching > 100_000 or differing > max(1000, touching / 2):
                 break
         return has_background and differing <= touching / 4

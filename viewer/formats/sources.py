@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import posixpath
+import re
 import stat
 import struct
 import zipfile
@@ -184,7 +185,7 @@ def _entries(archive: Source) -> Iterator[Source | Skipped]:
     for parts, entry in sorted(places, key=lambda place: (place[0][:-1], place[0])):
         if not parts or any(map(_is_clutter, parts)):
             continue
-        folder = os.sep.join([archive.file, *parts[:-1]])
+        folder = str(Path(archive.file, *parts[:-1]))
         source = Source(folder, parts[-1], entry.file_size, entry.CRC, False, archive.file, entry)
         reason = _refusal(source.name, entry)
         yield Skipped(source.path, reason) if reason else source
@@ -192,7 +193,7 @@ def _entries(archive: Source) -> Iterator[Source | Skipped]:
 
 def _parts(name: str) -> list[str]:
     """An entry's name as a path that stays below its archive, although nothing is ever extracted."""
-    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    return [part for part in re.split(r"[/\\:]", name) if part not in ("", ".", "..")]
 
 
 def _refusal(name: str, entry: zipfile.ZipInfo) -> str:

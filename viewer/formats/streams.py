@@ -10,6 +10,8 @@ import numpy as np
 
 RAW_DEFLATE = -zlib.MAX_WBITS
 ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+DEFLATE_RATIO = 1032
+"""No deflate stream holds more than this many times its own size."""
 _CHUNK = 2**18
 
 

@@ -61,7 +61,7 @@ def acquisition_of(frame: Frame) -> Acquisition:
     if stored := stored_padding(frame):
         slope, intercept = rescale_of(values)
         low, high = sorted(end * slope + intercept for end in stored)
-        # Rescaled values may be held in 32 bits, so the bounds leave room for rounding, but not for the next value.
+        # The bounds leave room for rounding to 32 bits, but not for the next value.
         slack = 0.0 if slope % 1 == 0 and intercept % 1 == 0 else abs(slope) / 4
         padding = low - slack, high + slack
     return Acquisition(

@@ -16,9 +16,10 @@ from viewer.formats import limits
 from viewer.formats.dicom.elements import PIXEL_TAGS, Values
 from viewer.formats.dicom.header import BIG_ENDIAN, Header, clean
 
+_FALLBACK = ("StudyDate", "SeriesDescription")
 _IDENTITY = (
     *("SpecificCharacterSet", "PatientName", "PatientID", "IssuerOfPatientID", "PatientBirthDate"),
-    *("StudyInstanceUID", "StudyDate", "SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "Modality"),
+    *("SeriesInstanceUID", "SeriesNumber", "Modality", *_FALLBACK),
 )
 _ENCODING = (
     *("TransferSyntaxUID", "Rows", "Columns", "SamplesPerPixel", "PhotometricInterpretation"),
@@ -94,7 +95,6 @@ class Identity:
     id: str
     issuer: str
     birth_date: str
-    study_uid: str
     series_uid: str
     series_number: int | None
     modality: str
@@ -154,11 +154,10 @@ def _identity(raw: tuple[bytes | None, ...]) -> Identity:
         id=text(values, "PatientID"),
         issuer=text(values, "IssuerOfPatientID"),
         birth_date=born.isoformat() if born else "",
-        study_uid=code(values, "StudyInstanceUID"),
         series_uid=uid,
         series_number=int(series_number[0]) if series_number else None,
         modality=code(values, "Modality").upper(),
-        fallback=() if uid else (code(values, "StudyDate"), text(values, "SeriesDescription")),
+        fallback=() if uid else tuple(text(values, keyword) for keyword in _FALLBACK),
     )
 
 

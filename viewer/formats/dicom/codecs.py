@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 
 import imagecodecs
@@ -92,8 +93,17 @@ def _jpeg(data: bytes, encoding: Encoding) -> tuple[np.ndarray, int, bool]:
         return imagecodecs.jpeg8_decode(data), bits, False
     if marker == _LOSSLESS:
         return imagecodecs.jpeg8_decode(data, colorspace="RGB", outcolorspace="RGB"), bits, False
-    # Headers often say RGB of a stream that is not. A JFIF or Adobe marker, or subsampling, settles it.
-    names, sampling = data[at + 10 : at + 19 : 3], data[at + 11 : at + 20 : 3]
-    speaks = b"JFIF\0" in data[:at] or b"Adobe" in data[:at] or names == b"RGB" or len(set(sampling)) > 1
-    space = None if speaks else "RGB" if encoding.photometric == "RGB" else "YCbCr"
+    space = _colour_space(data[:at], data[at + 10 : at + 19], encoding)
     return imagecodecs.jpeg8_decode(data, colorspace=space, outcolorspace="RGB"), bits, True
+
+
+def _colour_space(markers: bytes, components: bytes, encoding: Encoding) -> str:
+    """Headers often say RGB of a stream that is not, so they are believed only if the stream is silent."""
+    # The last byte of Adobe's marker says whether the colours were transformed.
+    adobe = re.search(rb"\xff\xee\0\x0eAdobe.{6}(.)", markers, re.DOTALL)
+    if adobe:
+        return "RGB" if adobe[1] == b"\0" else "YCbCr"
+    is_subsampled = len(set(components[1::3])) > 1
+    if b"JFIF\0" in markers or is_subsampled:
+        return "YCbCr"
+    return "RGB" if encoding.photometric == "RGB" or components[::3] == b"RGB" else "YCbCr"

@@ -86,7 +86,7 @@ class DicomCollection:
         count = damaged.count(_kind_of_name(source.name)) if damaged and series.slices > 1 else 0
         if not count:
             return series
-        warning = f"{count} file{'s' * (count > 1)} in this series' folder could not be read, so slices may be missing."
+        warning = f"Slices may be missing: {count} of the files in the folder could not be read."
         return replace(series, warnings=(*series.warnings, warning))
 
 

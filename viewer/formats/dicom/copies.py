@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from contextlib import suppress
 
-from viewer.formats.dicom.elements import UNDEFINED
 from viewer.formats.dicom.frames import File, Frame, is_short
 from viewer.formats.dicom.header import at_pixels, clean
 
@@ -52,9 +51,7 @@ def _sample(file: File) -> bytes:
     """A digest of the middle of the pixel data, which is the middle row of a slice, and is never decoded."""
     if file.sample is None:
         header = file.header
-        length = header.pixel_length
-        if length == UNDEFINED:
-            length = file.source.size - header.pixel_start
+        length = min(header.pixel_length, file.room)
         file.sample = str(file.source.path).encode(errors="replace")
         with suppress(Exception), at_pixels(file.source, header) as stream:
             stream.seek(max(length - _SAMPLE_BYTES, 0) // 2, 1)

@@ -17,6 +17,7 @@ from viewer.formats.dicom.elements import UNDEFINED, Values
 from viewer.formats.dicom.header import Header
 from viewer.formats.dicom.mosaic import tile_origins, tiles_across
 from viewer.formats.sources import Source
+from viewer.formats.streams import DEFLATE_RATIO
 
 _PLANE = ("ImageOrientationPatient", "PixelSpacing", "ImagerPixelSpacing", "ImageType", "FrameType")
 _SCOUT_TYPES = {"LOCALIZER", "SCOUT", "TOPOGRAM", "SURVIEW"}
@@ -30,6 +31,13 @@ class File:
     encoding: Encoding
     sample: bytes | None = None
     """A digest of some of its pixels, made only if it may be a copy of another file."""
+
+    @property
+    def room(self) -> int:
+        """The most bytes of pixel data that the file can hold."""
+        if self.header.deflated_from:
+            return min(self.source.size * DEFLATE_RATIO, limits.MAX_INFLATED_BYTES)
+        return self.source.size - self.header.pixel_start
 
 
 class Plane(NamedTuple):
@@ -69,9 +77,8 @@ def frames_of(source: Source, header: Header) -> list[Frame]:
         frame = _frame(file, 0, values, instance)
         return _tiles(frame) if "MosaicTiles" in values else [frame]
     # The header alone must not be able to ask for more than the file could hold.
-    room = limits.MAX_INFLATED_BYTES if header.deflated_from else source.size - header.pixel_start
     least = 8 if header.pixel_length == UNDEFINED else encoding.frame_bits / 8
-    if encoding.frames * least > 2 * room:
+    if encoding.frames * least > 2 * file.room:
         raise InputError(f"The file is cut off: it holds less than half of its {encoding.frames:,} frames.")
     if header.frames:
         if len(header.frames) < encoding.frames:

@@ -131,6 +131,8 @@ def _parse_data_set(data: bytes, at: int, values: Values, size: int, is_whole: b
         tag, _, start, length = head
         if tag in PIXEL_TAGS:
             read_mosaic(values)
+            if not little and head[1] == b"OW":
+                values["PixelsInWords"] = b"1"
             end = _last_known_end(walk, start) if length == UNDEFINED else start + length
             return Header(values, walk.frames, tag, start, length, end > size)
         if not tag and not length:

@@ -35,7 +35,7 @@ def tile_origins(
     slice_step: np.ndarray,
     tiles: int,
 ) -> np.ndarray:
-    """The stated origin is that of a whole mosaic centred on the first slice; `margins` is its excess size."""
+    """The stated origin is that of the whole mosaic, centred on the first slice and larger by `margins`."""
     first = origin + row_step * margins[0] / 2 + column_step * margins[1] / 2
     return first + np.arange(tiles)[:, None] * slice_step
 
@@ -47,7 +47,7 @@ def _entry(private: bytes, name: bytes, count: int) -> bytes:
         return b""
     (present,) = struct.unpack_from("<i", private, at + _NAME_BYTES + 12)
     at += _ENTRY_BYTES
-    items = []
+    items: list[bytes] = []
     while len(items) < min(count, present) and at + _ITEM_BYTES <= len(private):
         (length,) = struct.unpack_from("<I", private, at + 4)
         at += _ITEM_BYTES

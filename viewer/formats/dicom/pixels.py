@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 from threading import Lock
 from typing import Any
@@ -51,7 +52,7 @@ class PixelReader:
         return self._with_common_padding(Stored(values, *rescale_of(frame.values)), frame)
 
     def _with_common_padding(self, stored: Stored, frame: Frame) -> Stored:
-        """Where the rescale differs from slice to slice, padding would too, but a volume has one range for it."""
+        """A rescale that differs between slices moves the padding, but a volume has one range for it."""
         own = stored_padding(frame)
         if not own or not self._padding:
             return stored
@@ -63,8 +64,7 @@ class PixelReader:
         return Stored(rescaled)
 
     def _whole_mosaic(self, file: File) -> np.ndarray:
-        with self._lock:
-            known = self._mosaic
+        known = self._mosaic
         if not known or known[0] is not file:
             known = self._mosaic = file, self._samples(file, 0)
         return known[1]
@@ -86,7 +86,7 @@ class PixelReader:
                     values, encoding, min(bits, encoding.stored) if encoding.signed else bits, 0
                 )
             else:
-                values = _uncompressed(stream, index, encoding, file.header.pixel_length)
+                values = _uncompressed(stream, index, file)
         if encoding.samples == 1:
             return values.reshape(encoding.rows, encoding.columns)
         if encoding.photometric.startswith("YBR") and not is_rgb:
@@ -94,30 +94,19 @@ class PixelReader:
         return _as_bytes(values, encoding.stored)
 
     def _opened(self, file: File) -> Any:
-        """A deflated or zipped file can't be entered in the middle, so one of many frames is inflated once."""
-        import io
-
-        is_packed = file.header.deflated_from or file.source.entry
-        if file.encoding.frames == 1 or not is_packed:
+        """A deflated or zipped file can't be entered in the middle, so one of many frames is held whole."""
+        if file.encoding.frames == 1 or not (file.header.deflated_from or file.source.entry):
             return at_pixels(file.source, file.header)
         with self._lock:
             if not self._packed or self._packed[0] is not file:
                 with at_pixels(file.source, file.header) as stream:
-                    self._packed = (
-                        file,
-                        stream.read(
-                            min(
-                                file.header.pixel_length,
-                                UNDEFINED if file.header.deflated_from else file.source.size,
-                            )
-                        ),
-                    )
+                    self._packed = file, stream.read(min(file.header.pixel_length, file.room))
             return io.BytesIO(self._packed[1])
 
     def _compressed(self, file: File, index: int, stream: Any) -> bytes:
         start = stream.tell()
         if file.encoding.frames == 1:
-            data = stream.read(file.source.size)
+            data = stream.read(file.room)
             return b"".join(data[at : at + length] for at, length in _items_in(data)[1:])
         with self._lock:
             if file not in self._fragments:
@@ -127,7 +116,7 @@ class PixelReader:
         pieces = []
         for at, length in self._fragments[file][index]:
             stream.seek(start + at)
-            pieces.append(stream.read(min(length, file.source.size)))
+            pieces.append(stream.read(min(length, file.room)))
         return b"".join(pieces)
 
 
@@ -143,7 +132,7 @@ def _items_in(data: bytes) -> list[tuple[int, int]]:
 
 
 def _frames_in(stream: Any, count: int) -> list[list[tuple[int, int]]]:
-    """The start and length of each frame's fragments. The offset table is not used: it is optional, and often wrong."""
+    """The start and length of each frame's fragments, without the offset table, which is optional."""
     start, at = stream.tell(), 0
     fragments = []
     while len(head := stream.read(16)) >= 8 and head.startswith(_ITEM):
@@ -160,19 +149,26 @@ def _frames_in(stream: Any, count: int) -> list[list[tuple[int, int]]]:
     return frames
 
 
-def _uncompressed(stream: Any, index: int, encoding: Encoding, length: int) -> np.ndarray:
+def _uncompressed(stream: Any, index: int, file: File) -> np.ndarray:
+    encoding = file.encoding
     first_bit, shape = index * encoding.frame_bits, (encoding.rows, encoding.columns)
-    if first_bit + encoding.frame_bits > 8 * length:
+    if first_bit + encoding.frame_bits > 8 * file.header.pixel_length:
         raise InputError("The file holds fewer pixels than its header describes.")
-    stream.seek(first_bit // 8, 1)
-    if encoding.allocated == 1:
-        # Frames follow each other bit by bit, so one may begin inside a byte.
-        skip = first_bit % 8
-        packed = read_array(stream, (skip + encoding.frame_bits + 7) // 8, np.dtype(np.uint8))
-        return np.unpackbits(packed, bitorder="little")[skip : skip + encoding.frame_bits]
-    order = ">" if encoding.syntax == BIG_ENDIAN.decode() else "<"
-    dtype = np.dtype(order + (encoding.float_type or f"u{encoding.allocated // 8}"))
-    values = read_array(stream, encoding.frame_bits // encoding.allocated, dtype)
+    if encoding.allocated > 8:
+        order = ">" if encoding.syntax == BIG_ENDIAN.decode() else "<"
+        dtype = np.dtype(order + (encoding.float_type or f"u{encoding.allocated // 8}"))
+        stream.seek(first_bit // 8, 1)
+        values = read_array(stream, encoding.frame_bits // encoding.allocated, dtype)
+    else:
+        # Small samples are packed into bytes or big-endian words, and a frame may begin inside one.
+        word = np.dtype(">u2" if "PixelsInWords" in file.header.values else "u1")
+        words_before, skip = divmod(first_bit, 8 * word.itemsize)
+        stream.seek(words_before * word.itemsize, 1)
+        words = read_array(stream, -(-(skip + encoding.frame_bits) // (8 * word.itemsize)), word)
+        packed = words.astype(word.newbyteorder("<"), copy=False).view(np.uint8)
+        if encoding.allocated == 1:
+            return np.unpackbits(packed, bitorder="little")[skip : skip + encoding.frame_bits]
+        values = packed[skip // 8 : (skip + encoding.frame_bits) // 8]
     if encoding.float_type:
         return values
     values = _stored_bits(values, encoding, encoding.stored, encoding.high_bit + 1 - encoding.stored)

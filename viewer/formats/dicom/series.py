@@ -96,10 +96,11 @@ def series_of(stack: Stack) -> DicomSeries:
     description = text(values, "SeriesDescription") or text(values, "ProtocolName")
     is_scout = first.plane.is_scout or (identity.modality == "MR" and bool(_MR_SCOUT.search(description)))
 
+    study_uid = code(values, "StudyInstanceUID")
     # With no id, only a study UID ties series to one person, and not even that if it is seen to be reused.
-    place = source.folder if stack.split_by_folder or not identity.study_uid else ""
+    place = source.folder if stack.split_by_folder or not study_uid else ""
     who = (identity.id, identity.issuer, identity.name, identity.birth_date)
-    patient_key = digest(who) if identity.has_id else digest(who, identity.study_uid, place)
+    patient_key = digest(who) if identity.has_id else digest(who, study_uid, place)
     study_day, study_description = day(values, "StudyDate"), text(values, "StudyDescription")
     return DicomSeries(
         key=digest(identity, source.folder, source.name, source.named, first.index_in_file),
@@ -107,7 +108,7 @@ def series_of(stack: Stack) -> DicomSeries:
             patient_key, identity.name, identity.id, identity.birth_date, code(values, "PatientSex")
         ),
         study=Study(
-            digest(patient_key, identity.study_uid or (study_day, study_description)),
+            digest(patient_key, study_uid or (study_day, study_description)),
             study_day.isoformat() if study_day else "",
             study_description,
         ),
@@ -170,7 +171,7 @@ def _warnings(stack: Stack, geometry: Geometry) -> list[str]:
     plane = stack.first.plane
     if not plane.orientation and geometry.shape[0] > 1:
         warnings.append(
-            "The slices have no positions. They are in the order of their numbers, and left and right are unknown."
+            "The slices have no positions, so they are in numbered order and the sides are unknown."
         )
     if plane.at_detector:
         warnings.append("Distances are those at the detector, where the anatomy is magnified.")

@@ -44,8 +44,8 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def stacks_of(frames: list[Frame]) -> Iterator[Stack]:
-    for in_reference in _by_frame_of_reference(frames):
-        for parallel in _by_plane(in_reference):
+    for in_study in _by_study(frames):
+        for parallel in _by_plane(in_study):
             kept, copies = drop_copies(parallel)
             parts = _by_folder(kept)
             for part in parts:
@@ -57,10 +57,19 @@ def stacks_of(frames: list[Frame]) -> Iterator[Stack]:
                     yield stack
 
 
-def _by_frame_of_reference(frames: list[Frame]) -> list[list[Frame]]:
-    groups = grouped(frames, lambda frame: frame.values.get("FrameOfReferenceUID"))
-    # Some anonymisers give every file a new one.
-    return [frames] if len(groups) == len(frames) else groups
+def _by_study(frames: list[Frame]) -> list[list[Frame]]:
+    """By study and frame of reference, unless the writer made up new ones for every slice, as some do."""
+    groups = grouped(
+        frames, lambda frame: (frame.values.get("StudyInstanceUID"), frame.values.get("FrameOfReferenceUID"))
+    )
+    if len(groups) == 1 or any(frame.origin != group[0].origin for group in groups for frame in group):
+        return groups
+    is_one_stack = len({group[0].origin for group in groups}) > 1 and len(_folders(frames)) == 1
+    return [frames] if is_one_stack else groups
+
+
+def _folders(frames: list[Frame]) -> list[list[Frame]]:
+    return grouped(frames, lambda frame: frame.file.source.folder)
 
 
 def _by_plane(frames: list[Frame]) -> list[list[Frame]]:
@@ -79,7 +88,7 @@ def _by_plane(frames: list[Frame]) -> list[list[Frame]]:
 
 def _by_folder(frames: list[Frame]) -> list[list[Frame]]:
     """Folders that reuse each other's instance numbers hold different scans under the same UIDs."""
-    folders = grouped(frames, lambda frame: frame.file.source.folder)
+    folders = _folders(frames)
     if len(folders) == 1:
         return folders
     numbers = [{frame.order for frame in folder} for folder in folders]
@@ -104,9 +113,8 @@ def _stations(places: np.ndarray) -> list[list[int]]:
     slope = (depth * sideways).sum(axis=0) / max((depth**2).sum(), _SAME_DEPTH_MM)
     if np.abs(sideways - depth * slope).max() <= _SIDEWAYS_MM / 2:
         return [everything]
-    stations = grouped(
-        everything, list(zip(*(_runs(axis, _SIDEWAYS_MM) for axis in places.T[1:]), strict=True)).__getitem__
-    )
+    cells = list(zip(_runs(places[:, 1], _SIDEWAYS_MM), _runs(places[:, 2], _SIDEWAYS_MM), strict=True))
+    stations = grouped(everything, cells.__getitem__)
     jumps = np.abs(np.diff(sideways, axis=0)).max(axis=1) > _SIDEWAYS_MM
     abreast = (jumps & (np.diff(depth[:, 0]) <= _SAME_DEPTH_MM)).any()
     interleaved = np.count_nonzero(jumps) >= len(stations)
