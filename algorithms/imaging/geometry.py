@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,7 +87,7 @@ class Geometry:
     @cached_property
     def slice_widths(self) -> np.ndarray:
         """The depth that each slice stands for: half-way to each neighbour."""
-        return np.gradient(self._knots @ self.normal)[: len(self.origins)]
+        return np.gradient(self.knots @ self.normal)[: len(self.origins)]
 
     @cached_property
     def voxel_volumes(self) -> np.ndarray:
@@ -96,7 +97,7 @@ class Geometry:
     @cached_property
     def affine(self) -> np.ndarray:
         """(slice, row, column, 1) to LPS. Exact if `is_regular`; else it spreads the slices evenly."""
-        slice_step = (self._knots[-1] - self._knots[0]) / (len(self._knots) - 1)
+        slice_step = (self.knots[-1] - self.knots[0]) / (len(self.knots) - 1)
         affine = np.eye(4)
         affine[:3] = np.column_stack([slice_step, self.row_step, self.column_step, self.origins[0]])
         return affine
@@ -145,10 +146,10 @@ class Geometry:
     def to_index(self, points: ArrayLike) -> np.ndarray:
         """The inverse of `to_patient`."""
         points = np.asarray(points, dtype=np.float64)
-        knots, depth = self._knots @ self.normal, points @ self.normal
+        knots, depth = self.knots @ self.normal, points @ self.normal
         below = np.clip(np.searchsorted(knots, depth) - 1, 0, len(knots) - 2)
         slices = below + (depth - knots[below]) / (knots[below + 1] - knots[below])
-        in_plane = (points - self._origin_at(slices)) @ self._to_plane
+        in_plane = (points - self._origin_at(slices)) @ self.to_frame[:, 1:]
         return np.concatenate([slices[..., None], in_plane], axis=-1)
 
     def voxel_at(self, point: ArrayLike) -> tuple[int, int, int] | None:
@@ -159,17 +160,23 @@ class Geometry:
         return int(index[0]), int(index[1]), int(index[2])
 
     @cached_property
-    def _knots(self) -> np.ndarray:
+    def knots(self) -> np.ndarray:
         """The origins. A lone slice gets a second one, so that there is a step to extrapolate."""
         if len(self.origins) > 1:
             return self.origins
         return np.array([self.origins[0], self.origins[0] + self.normal * np.mean(self.thickness)])
 
     @cached_property
-    def _to_plane(self) -> np.ndarray:
-        return np.linalg.pinv(np.array([self.row_step, self.column_step]))
+    def to_frame(self) -> np.ndarray:
+        """Takes an LPS row vector to millimetres along the normal, rows and columns."""
+        return np.linalg.inv(np.array([self.normal, self.row_step, self.column_step]))
+
+    def corners(self, box: tuple[slice, ...] | None = None) -> np.ndarray:
+        """The eight outer corners, in LPS, of a box of voxels or of the whole image."""
+        sides = box or [slice(0, size) for size in self.shape]
+        return self.to_patient(list(product(*((side.start - 0.5, side.stop - 0.5) for side in sides))))
 
     def _origin_at(self, slices: np.ndarray) -> np.ndarray:
-        below = np.clip(np.floor(slices), 0, len(self._knots) - 2).astype(np.intp)
-        low, high = self._knots[below], self._knots[below + 1]
+        below = np.clip(np.floor(slices), 0, len(self.knots) - 2).astype(np.intp)
+        low, high = self.knots[below], self.knots[below + 1]
         return low + (slices - below)[..., None] * (high - low)

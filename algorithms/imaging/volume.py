@@ -10,6 +10,10 @@ import numpy as np
 
 from algorithms.imaging.geometry import Geometry
 
+# Nothing is much less dense than air. Scanners mark what is outside their field with lower values, and
+# often do not declare them.
+LOWEST_MEASURED_HU = -1400
+
 
 @dataclass(frozen=True)
 class Acquisition:
@@ -60,16 +64,28 @@ class Volume:
         scanned = np.isfinite(values)
         if padding := self.acquisition.padding:
             scanned &= (values < padding[0]) | (values > padding[1])
+        if self.acquisition.units == "HU":
+            scanned &= values >= LOWEST_MEASURED_HU
         return scanned
+
+    def measured(self, values: np.ndarray) -> np.ndarray:
+        """Those of these values that statistics may use, as a flat array."""
+        return values[self.scanned(values)]
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the series by pixels and geometry, since UIDs are often blank or reused."""
+        """Identifies the series by pixels and geometry, since UIDs are often blank or reused.
+
+        Saved work is found by it, so it must never change for the same image.
+        """
         geometry = self.geometry
         digest = hashlib.sha256(f"{self.voxels.shape}".encode())
         placement = np.vstack([geometry.origins, geometry.row_step, geometry.column_step])
         digest.update(np.rint(placement * 1000).astype("<i8").tobytes())
         for image in self.voxels:
-            # One type for all, so that how a reader happens to hold the values changes nothing.
-            digest.update(np.ascontiguousarray(image, dtype="<f4").data)
+            # The values choose the type, so that how a reader happens to hold them changes nothing.
+            with np.errstate(invalid="ignore"):
+                narrow = np.ascontiguousarray(image, dtype="<i2")
+            fits = image.dtype == narrow.dtype or np.array_equal(narrow, image)
+            digest.update((narrow if fits else np.ascontiguousarray(image, dtype="<f4")).data)
         return digest.hexdigest()[:32]

@@ -1,0 +1,104 @@
+"""Sizes and places of regions, in the patient's millimetres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.region import Region
+from algorithms.imaging.volume import Volume
+
+
+def volume_ml(region: Region, geometry: Geometry) -> float:
+    counts = np.array([np.count_nonzero(image) for image in region.mask])
+    return float(counts @ geometry.voxel_volumes[region.box[0]]) / 1000
+
+
+def centroid(region: Region, geometry: Geometry) -> np.ndarray:
+    """The centre of mass in LPS. Thick slices weigh more than thin ones."""
+    by_row, by_column = region.mask.sum(2), region.mask.sum(1)
+    counts = by_row.sum(1)
+    used = np.flatnonzero(counts)
+    rows, columns = (sums[used] @ np.arange(sums.shape[1]) / counts[used] for sums in (by_row, by_column))
+    centres = geometry.to_patient(np.column_stack([used, rows, columns]) + region.corner)
+    return np.average(centres, axis=0, weights=(counts * geometry.voxel_volumes[region.box[0]])[used])
+
+
+def widest_voxel(region: Region, axis: int = 0) -> np.ndarray:
+    """A voxel to jump to: in the region's largest cross-section, as near its middle as the shape allows."""
+    sections = np.moveaxis(region.mask, axis, 0)
+    widest = int(np.argmax([np.count_nonzero(section) for section in sections]))
+    inside = np.argwhere(sections[widest])
+    nearest = inside[np.square(inside - inside.mean(0)).sum(1).argmin()]
+    return np.insert(nearest, axis, widest) + region.corner
+
+
+def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[float, float]:
+    """The longest diameter within any slice across `axis`, and the width at right angles to it there.
+
+    Calipers are set on the lesion's edge, not on voxel centres, so each figure includes one voxel.
+    """
+    steps = np.delete(geometry.affine[:3, :3].T, axis, axis=0)
+    voxel = float(np.linalg.norm(steps, axis=1).min())
+    longest, across = -1.0, 0.0
+    for section in np.moveaxis(region.mask, axis, 0):
+        rows = np.flatnonzero(section.any(1))
+        if not len(rows):
+            continue
+        # Only a row's two ends can be the ends of a diameter.
+        first, last = section[rows].argmax(1), section.shape[1] - 1 - section[rows, ::-1].argmax(1)
+        ends = np.column_stack([np.tile(rows, 2), np.concatenate([first, last])]) @ steps
+        ends -= ends.mean(0)
+        squares = np.square(ends).sum(1)
+        distances = squares[:, None] + squares - 2 * ends @ ends.T
+        a, b = np.unravel_index(distances.argmax(), distances.shape)
+        if (length := float(np.linalg.norm(ends[a] - ends[b]))) > longest:
+            sideways = np.cross(np.cross(*steps), ends[a] - ends[b])
+            longest, across = length, float(np.ptp(ends @ sideways) / (np.linalg.norm(sideways) or 1))
+    return (longest + voxel, across + voxel) if longest >= 0 else (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    mean: float
+    deviation: float
+    minimum: float
+    maximum: float
+
+
+def statistics(region: Region, volume: Volume) -> Statistics | None:
+    """Of the native voxels, padding left out. None if there are none, or they are in colour."""
+    if volume.is_colour:
+        return None
+    parts = []
+    for image, mask in zip(volume.voxels[region.box], region.mask, strict=True):
+        if (values := volume.measured(image[mask]).astype(np.float64)).size:
+            parts.append((values.size, values.mean(), values.var(), values.min(), values.max()))
+    if not parts:
+        return None
+    counts, means, variances, lows, highs = np.array(parts).T
+    mean = np.average(means, weights=counts)
+    variance = np.average(variances + np.square(means - mean), weights=counts)
+    return Statistics(float(mean), float(np.sqrt(variance)), float(lows.min()), float(highs.max()))
+
+
+@dataclass(frozen=True)
+class Summary:
+    voxels: int
+    centroid_lps: np.ndarray | None
+    volume_ml: float | None
+    """None, like the diameters, if the image has no scale."""
+    diameters_mm: tuple[float, float] | None
+    values: Statistics | None
+
+
+def summarize(region: Region, volume: Volume) -> Summary:
+    """The diameters are those in the acquired slices."""
+    geometry, count = volume.geometry, int(np.count_nonzero(region.mask))
+    return Summary(
+        count,
+        centroid(region, geometry) if count else None,
+        volume_ml(region, geometry) if geometry.has_scale else None,
+        diameters_mm(region, geometry) if geometry.has_scale else None,
+        statistics(region, volume),
+    )

@@ -1,0 +1,1 @@
+"""Masks in and out, placed by patient coordinates."""
