@@ -1,0 +1,98 @@
+"""Region growing from a seed, as a compiled scanline fill."""
+
+import math
+from collections.abc import Sequence
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from algorithms.errors import InputError
+from algorithms.progress import SILENT, Progress
+
+RUNS_BETWEEN_CHECKS = 200_000
+
+
+def grow_region(
+    array: ArrayLike, seed: Sequence[int], lower: float, upper: float, *, progress: Progress = SILENT
+) -> np.ndarray:
+    """The voxels from `lower` to `upper`, both included, that faces connect to the seed.
+
+    The seed is in array order. If its own value is out of range, the mask is empty.
+    """
+    values = np.asarray(array)
+    if not 1 <= values.ndim <= 3:
+        raise InputError(f"Region growing needs an image of up to three axes, not {values.ndim}.")
+    if len(seed) != values.ndim or not all(0 <= i < n for i, n in zip(seed, values.shape, strict=True)):
+        raise InputError(f"The seed {tuple(map(int, seed))} is outside the image, of size {values.shape}.")
+    if not lower <= upper:
+        raise InputError(f"The lower bound, {lower:g}, must not be above the upper bound, {upper:g}.")
+
+    stack = values[(None,) * (3 - values.ndim)]
+    # One byte a voxel: 0 out of range, 1 in range, 2 grown. A slice is thresholded when the fill first
+    # comes near it, so a small region costs little in a large image, and one kernel serves every type.
+    state = np.zeros(stack.shape, np.uint8)
+    thresholded = np.zeros(len(stack), np.bool_)
+    low, high = _bounds_for(values.dtype, lower, upper)
+    todo = np.empty((1024, 3), np.int32)
+    todo[0] = (0,) * (3 - values.ndim) + tuple(seed)
+    waiting = 1
+    while waiting:
+        progress.check()
+        at = int(todo[waiting - 1, 0])
+        for index in range(max(at - 1, 0), min(at + 2, len(stack))):
+            if not thresholded[index]:
+                np.logical_and(stack[index] >= low, stack[index] <= high, out=state[index].view(np.bool_))
+                thresholded[index] = True
+        if waiting + 2 * stack.shape[2] + 4 > len(todo):
+            todo = np.resize(todo, (2 * (waiting + 2 * stack.shape[2] + 4), 3))
+        waiting = _fill(state, thresholded, todo, waiting)
+    for index in np.flatnonzero(thresholded):
+        np.equal(state[index], 2, out=state[index].view(np.bool_))
+    return state.view(np.bool_).reshape(values.shape)
+
+
+def _bounds_for(dtype: np.dtype, lower: float, upper: float) -> tuple[float, float]:
+    """Whole bounds for whole values, which then compare without being converted."""
+    if dtype.kind in "iu" and math.isfinite(lower) and math.isfinite(upper):
+        return math.ceil(lower), math.floor(upper)
+    return float(lower), float(upper)
+
+
+@numba.njit(nogil=True, cache=True)
+def _fill(state: np.ndarray, thresholded: np.ndarray, todo: np.ndarray, waiting: int) -> int:
+    """Work off `todo` until it is empty, or needs more room or another slice. Returns what is left."""
+    slices, rows, columns = state.shape
+    for _ in range(RUNS_BETWEEN_CHECKS):
+        if waiting == 0 or waiting + 2 * columns + 4 > len(todo):
+            break
+        k, r, c = todo[waiting - 1, 0], todo[waiting - 1, 1], todo[waiting - 1, 2]
+        if not (thresholded[max(k - 1, 0)] and thresholded[min(k + 1, slices - 1)]):
+            break
+        waiting -= 1
+        line = state[k, r]
+        if line[c] != 1:
+            continue
+        first, end = c, c + 1
+        while first > 0 and line[first - 1] == 1:
+            first -= 1
+        while end < columns and line[end] == 1:
+            end += 1
+        line[first:end] = 2
+        for next_k, next_r in ((k - 1, r + 0), (k + 1, r + 0), (k + 0, r - 1), (k + 0, r + 1)):
+            if not (0 <= next_k < slices and 0 <= next_r < rows):
+                continue
+            beside = state[next_k, next_r, first:end]
+            # Most neighbouring runs are done already, and this loop without branches is vectorised.
+            open_voxels = np.uint8(0)
+            for i in range(len(beside)):
+                open_voxels |= beside[i]
+            if not open_voxels & 1:
+                continue
+            in_run = False
+            for i in range(len(beside)):
+                if beside[i] == 1 and not in_run:
+                    todo[waiting, 0], todo[waiting, 1], todo[waiting, 2] = next_k, next_r, first + i
+                    waiting += 1
+                in_run = beside[i] == 1
+    return waiting
