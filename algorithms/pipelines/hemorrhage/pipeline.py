@@ -1,0 +1,132 @@
+"""What the hemorrhage methods share: all that comes before and after scoring slices."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from algorithms.compute import Compute
+from algorithms.errors import Refused
+from algorithms.imaging.volume import Volume
+from algorithms.pipelines.hemorrhage import suitability
+from algorithms.pipelines.hemorrhage.findings import find_bleeds, named
+from algorithms.pipelines.hemorrhage.slabs import Slabs
+from algorithms.pipelines.hemorrhage.study import ANY, study_probabilities
+from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
+from algorithms.pipelines.pipeline import Pipeline, Prediction
+from algorithms.pipelines.result import Result, SliceResult, Status, as_point
+from algorithms.pipelines.stage import Stage, run_stages
+from algorithms.progress import Progress
+from algorithms.segmentation.brain import brain_mask
+
+FEWEST_EXAMPLES = 100
+
+
+@dataclass
+class Slices:
+    """A batch on its way through a method's stages. Each field has an entry for every slice."""
+
+    compute: Compute
+    images: np.ndarray = field(init=False)
+    brains: np.ndarray = field(init=False)
+    segmented: np.ndarray = field(init=False)
+    features: np.ndarray = field(init=False)
+    blood: np.ndarray = field(init=False)
+    probabilities: np.ndarray = field(init=False)
+
+    def take(self, slabs: Sequence[Slabs], progress: Progress) -> None:
+        self.images = np.concatenate([each.images for each in slabs])
+        self.brains = np.array([brain_mask(image) for image in progress.over(list(self.images))])
+
+
+@dataclass
+class Study(Slices):
+    volume: Volume
+    result: Result
+    slabs: Slabs = field(init=False)
+    judged: np.ndarray = field(init=False)
+
+
+class HemorrhagePipeline(Pipeline):
+    @property
+    @abstractmethod
+    def slice_stages(self) -> list[Stage[Slices]]:
+        """From `images` and `brains` to `blood` and `probabilities`."""
+
+    def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
+        stages: list[Stage] = [
+            Stage("prepare", "Finding the brain", _prepare, effort=3),
+            *self.slice_stages,
+            Stage("outline", "Outlining findings", self._conclude),
+        ]
+        result.seconds = run_stages(stages, Study(compute, volume, result), progress)
+
+    def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
+        slabs, slices = [Slabs.of(image) for image in images], Slices(compute)
+        slices.take(slabs, progress.part(0, 0.4))
+        run_stages(self.slice_stages, slices, progress.part(0.4, 1))
+        return [
+            Prediction(probabilities, each.to_region(blood[None]).dense(each.volume.geometry.shape)[0])
+            for each, blood, probabilities in zip(
+                slabs, self._blood(slices), slices.probabilities, strict=True
+            )
+        ]
+
+    def combine(self, slices: np.ndarray) -> np.ndarray:
+        return study_probabilities(slices)
+
+    def _blood(self, slices: Slices) -> np.ndarray:
+        """The outline counts only on slices that the classifier calls positive."""
+        return slices.blood & (slices.probabilities[:, ANY] >= self.model.threshold)[:, None, None]
+
+    def _conclude(self, study: Study, progress: Progress) -> None:
+        result, slabs = study.result, study.slabs
+        study.probabilities[~study.judged] = 0
+        overall = self.combine(study.probabilities)
+        result.probabilities = named(overall)
+        result.slice_axis, result.slices = slabs.turn.axes[0], _native_slices(slabs, study.probabilities)
+
+        omissions = suitability.omissions(slabs, study.brains & study.judged[:, None, None])
+        result.warnings += omissions
+        if overall[ANY] >= self.model.threshold:
+            result.status = Status.FLAGGED
+            result.findings = find_bleeds(slabs, self._blood(study), study.probabilities, progress)
+        elif result.forced:
+            result.status = Status.NOT_ASSESSED
+        else:
+            result.status = Status.INCOMPLETE if omissions else Status.NOTHING_FLAGGED
+        counts = self.model.card.positives
+        result.unreliable = [name for name in HEMORRHAGE.classes if counts.get(name, 0) < FEWEST_EXAMPLES]
+
+
+def _prepare(study: Study, progress: Progress) -> None:
+    result, may_force = study.result, study.result.forced
+    reason = suitability.refusal_by_kind(study.volume)
+    if reason and not may_force:
+        raise Refused(reason)
+    study.slabs = Slabs.of(study.volume, progress.part(0, 0.4))
+    study.take([study.slabs], progress.part(0.4, 1))
+    cranial = suitability.cranial_slabs(study.slabs, study.brains)
+    if not cranial.any():
+        reason = reason or "This model is for head CT, and no slice shows a brain inside a skull."
+    if reason and not may_force:
+        raise Refused(reason)
+
+    result.forced = reason is not None
+    result.warnings += [f"Forced: {reason}"] if reason else suitability.doubts(study.slabs, study.brains)
+    study.judged = suitability.near_head(study.slabs, cranial)
+
+
+def _native_slices(slabs: Slabs, probabilities: np.ndarray) -> list[SliceResult]:
+    geometry, axis = slabs.volume.geometry, slabs.turn.axes[0]
+    middles = np.tile((np.array(geometry.shape) - 1) / 2, (geometry.shape[axis], 1))
+    middles[:, axis] = np.arange(len(middles))
+    centres = geometry.to_patient(middles)
+    return [
+        SliceResult(index, as_point(centres[index]), named(values))
+        for slab, values in zip(slabs.members, probabilities, strict=True)
+        for index in slab
+    ]

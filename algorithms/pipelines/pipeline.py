@@ -1,0 +1,54 @@
+"""What every method of every task can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from algorithms.compute import Compute
+from algorithms.imaging.volume import Volume
+from algorithms.pipelines.model import Model
+from algorithms.pipelines.result import Result
+from algorithms.progress import Progress
+from algorithms.training.samples import Sample
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    seed: int = 0
+    iterations: int | None = None
+    """Shortens or lengthens training. None is the method's own setting."""
+    optimizer: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    probabilities: np.ndarray
+    mask: np.ndarray | None
+    """At the sample's own size."""
+
+
+class Pipeline(ABC):
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
+        """Fill in `result`. Raises Refused for an image that it was not made for, unless `result.forced`."""
+
+    @abstractmethod
+    def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
+        """Score single images of a data set, through the same stages as a study."""
+
+    @abstractmethod
+    def combine(self, slices: np.ndarray) -> np.ndarray:
+        """A study's probabilities, from those of its slices in order."""
+
+    @classmethod
+    @abstractmethod
+    def train(
+        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
+    ) -> Model: ...

@@ -1,0 +1,34 @@
+"""A pipeline is a list of named stages. The progress bar and the timings both come from that list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Generic, TypeVar
+
+from algorithms.progress import Progress
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Stage(Generic[State]):
+    key: str
+    title: str
+    run: Callable[[State, Progress], None]
+    """Reads what earlier stages left in the state, and adds its own."""
+    effort: float = 1.0
+    """Its share of the progress bar, relative to the other stages."""
+
+
+def run_stages(stages: Sequence[Stage[State]], state: State, progress: Progress) -> dict[str, float]:
+    """Returns the seconds that each stage took."""
+    total, done, seconds = sum(stage.effort for stage in stages), 0.0, {}
+    for stage in stages:
+        started = perf_counter()
+        stage.run(state, progress.part(done / total, (done + stage.effort) / total, stage.title))
+        seconds[stage.key] = perf_counter() - started
+        done += stage.effort
+    progress.report(1)
+    return seconds

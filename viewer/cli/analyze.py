@@ -1,0 +1,47 @@
+"""`tomolens analyze`."""
+
+from typing import Annotated
+
+import typer
+
+from algorithms.errors import InputError, Refused
+from algorithms.pipelines.registry import TASKS
+from viewer.cli import options
+from viewer.cli.console import note, progress_bar
+
+
+def analyze(
+    task: options.TaskName,
+    path: options.ImagePath,
+    out: options.OutFolder,
+    series: options.SeriesNumber = None,
+    method: options.MethodName = None,
+    model: options.ModelFolder = None,
+    force: Annotated[bool, typer.Option("--force", help="Analyze what the model would refuse.")] = False,
+    device: options.Device = "auto",
+) -> None:
+    """Run a model on a series, and write result.json and mask.nii.gz."""
+    options.check_method(task, method)
+    from viewer.formats.choose import load_volume
+
+    with progress_bar() as progress:
+        volume = load_volume(path, series, progress.part(0, 0.2, "Reading"))
+        from algorithms.pipelines import analysis
+        from algorithms.pipelines.result import NOTICE, STATUS_TITLES
+        from viewer.reports.result_files import write_result
+
+        try:
+            result = analysis.analyze(
+                task, volume, method, model=model, device=device, force=force, progress=progress.part(0.2, 1)
+            )
+        except Refused as refusal:
+            write_result(out, analysis.not_assessed(task, volume, method, str(refusal)))
+            raise InputError(f"{path}: not assessed. {refusal} --force analyzes it all the same.") from None
+
+    for text in result.warnings + write_result(out, result):
+        note(text)
+    typer.echo(f"{STATUS_TITLES[result.status]}. Findings: {len(result.findings)}. Written to {out}")
+    for name, title in TASKS[task].classes.items():
+        caveat = "  (too few training examples to trust)" if name in result.unreliable else ""
+        typer.echo(f"  {title:<18}{result.probabilities[name]:6.1%}{caveat}")
+    typer.echo(NOTICE)

@@ -1,0 +1,50 @@
+"""`tomolens evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from algorithms.errors import InputError
+from algorithms.pipelines.registry import TASKS
+from viewer.cli import options
+from viewer.cli.console import note, progress_bar
+
+
+def evaluate(
+    task: options.TaskName,
+    dataset: Annotated[Path, typer.Argument(help="A folder with an index.csv.")],
+    out: options.OutFolder,
+    method: options.MethodName = None,
+    model: options.ModelFolder = None,
+    folds: options.Folds = None,
+    device: options.Device = "auto",
+) -> None:
+    """Predict every row of a data set, and score the rows that have labels."""
+    options.check_method(task, method)
+    chosen = options.parse_folds(folds)
+    if out.resolve() == (dataset if dataset.is_dir() else dataset.parent).resolve():
+        raise InputError(f"{out}: this is the data set itself, whose masks would be overwritten.")
+    from algorithms.compute import Compute
+    from algorithms.pipelines.analysis import load_pipeline
+    from algorithms.training.evaluation import Evaluation
+    from viewer.formats.dataset import read_dataset
+    from viewer.reports.evaluation_files import write_evaluation
+
+    samples = [s for s in read_dataset(dataset, TASKS[task], chosen) if chosen is None or s.fold in chosen]
+    evaluation = Evaluation(TASKS[task], load_pipeline(task, method, model), samples)
+    with progress_bar() as progress:
+        scores = write_evaluation(out, evaluation, Compute(device), progress.part(0, 1, "Predicting"))
+
+    typer.echo(f"Predicted {scores['rows']} rows of {scores['patients']} patients. Written to {out}")
+    for name, title in TASKS[task].classes.items():
+        if (of_class := scores["classes"][name])["auc"] is not None:
+            interval = " ({:.3f} to {:.3f})".format(*bounds) if (bounds := of_class["auc_interval"]) else ""
+            counts = f"{of_class['positives']} positive, {of_class['negatives']} negative"
+            typer.echo(f"  {title:<18}AUC {of_class['auc']:.3f}{interval}  {counts}")
+    if scores["dice"]["slices"]:
+        typer.echo(
+            f"  Mean Dice {scores['dice']['mean']:.3f} over {scores['dice']['slices']} outlined slices"
+        )
+    if seen := scores["training_patients"]:
+        note(f"The model was trained on {seen} of these patients, so the scores flatter it.")

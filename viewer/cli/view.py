@@ -1,0 +1,31 @@
+"""`tomolens [PATH...]`: the window."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from algorithms.errors import InputError
+from viewer.cli import options
+
+
+def view(
+    paths: Annotated[list[Path] | None, typer.Argument(help="Image files, folders or zip archives.")] = None,
+    analyze: options.AnalyzeAtOnce = None,
+    screenshot: Annotated[
+        Path | None, typer.Option(metavar="PNG", help="Save the window once all is drawn, and exit.")
+    ] = None,
+    device: options.Device = "auto",
+) -> None:
+    """Open the window. This is what `tomolens` does when it is given no command."""
+    for path in paths or []:
+        if not path.exists():
+            raise InputError(
+                f"{path}: there is no such file or folder. See `tomolens --help` for the commands."
+            )
+    from viewer.ui.platform import check_platform
+
+    check_platform()
+    from viewer.ui.application import run
+
+    run(paths or [], analyze, screenshot, device)

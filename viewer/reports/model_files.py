@@ -1,0 +1,36 @@
+"""A trained model as a folder, with a card that people can read."""
+
+from pathlib import Path
+
+from algorithms.pipelines.model import Model
+from algorithms.pipelines.registry import TASKS
+from algorithms.pipelines.result import NOTICE
+from viewer.formats.atomic import replacing
+
+
+def write_model(folder: Path, model: Model) -> None:
+    for name, content in (model.files() | {"card.md": _card(model).encode()}).items():
+        with replacing(folder / name) as temporary:
+            temporary.write_bytes(content)
+
+
+def _card(model: Model) -> str:
+    task, card = TASKS[model.task], model.card
+    scores = card.validation.get("auc", {})
+    lines = [
+        f"# {task.title}: `{model.method}`",
+        f"\nModel `{model.id}`. Licence of the weights: {card.licence}.",
+        f"\n{NOTICE} {task.blind_spots}",
+        f"\n## Training\n\n    {card.command}",
+        f"\nSeed {card.seed}; default threshold {model.threshold}. `model.json` lists hashes of the patients' ids.",
+        "\n| Data set | Slices | Patients | Validation AUC |\n| --- | --- | --- | --- |",
+        *(
+            f"| {d['name']} | {d['slices']} | {d['patients']} | {scores.get(d['name']) or '–'} |"
+            for d in card.data
+        ),
+        "\n| Class | Positive slices |\n| --- | --- |",
+        *(f"| {task.classes[name]} | {count} |" for name, count in card.positives.items()),
+        "\nValidation is by slice, on training patients that were kept out of a fit. It guided training, so",
+        "measure the model on other patients with `tomolens evaluate`.",
+    ]
+    return "\n".join(lines) + "\n"
