@@ -13,7 +13,7 @@ from algorithms.errors import InputError
 from algorithms.progress import SILENT, Progress
 from viewer.formats.arrays import ArraySeries
 from viewer.formats.dicom.collection import DicomCollection
-from viewer.formats.dicom.header import NotDicom, read_header
+from viewer.formats.dicom.header import HeaderReader, NotDicom
 from viewer.formats.index import FolderIndex
 from viewer.formats.metaimage import read_metaimage
 from viewer.formats.nrrd import read_nrrd
@@ -67,6 +67,7 @@ def scan(
 class _Findings:
     def __init__(self, skipped: list[Skipped]) -> None:
         self._skipped = skipped
+        self._headers = HeaderReader()
         self._dicom = DicomCollection()
         self._images: list[ArraySeries] = []
         self._label_maps: list[ArraySeries] = []
@@ -106,7 +107,7 @@ class _Findings:
 
     def _add_dicom(self, source: Source, index: FolderIndex | None) -> None:
         try:
-            header = index.header(source, read_header) if index else read_header(source)
+            header = index.header(source, self._headers.read) if index else self._headers.read(source)
         except NotDicom:
             name = source.name.lower().removesuffix(".gz")
             if not (source.named and name.endswith(".img")):

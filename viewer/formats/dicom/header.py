@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,12 +12,15 @@ from algorithms.errors import InputError
 from viewer.formats import limits
 from viewer.formats.dicom.elements import LONG_VRS, PIXEL_TAGS, SHORT_VRS, UNDEFINED, Values, Walk
 from viewer.formats.dicom.mosaic import read_mosaic
+from viewer.formats.dicom.repeats import KEY_BYTES, Repeats, Run
 from viewer.formats.sources import Source
 from viewer.formats.streams import RAW_DEFLATE, Inflating
 
 IMPLICIT, EXPLICIT, BIG_ENDIAN = b"1.2.840.10008.1.2", b"1.2.840.10008.1.2.1", b"1.2.840.10008.1.2.2"
 DEFLATED = b"1.2.840.10008.1.2.1.99"
-_FIRST_READ = 2**13
+_FIRST_READ = 2**12
+_LONGEST_USUAL = 2**18
+_CUT_OFF = "The file is cut off in its header."
 _DIRECTORY = b"1.2.840.10008.1.3.10"
 _RTSTRUCT = b"1.2.840.10008.5.1.4.1.1.481.3"
 
@@ -42,18 +46,87 @@ def clean(value: bytes) -> bytes:
     return value.strip(b"\0 ")
 
 
-def read_header(source: Source) -> Header:
-    with source.open(buffering=0) as stream:
-        data = stream.read(_FIRST_READ)
-        start = _first_element(data)
-        while True:
-            try:
-                return _parse(data, start, source, len(data) >= source.size)
-            except (EOFError, struct.error):
-                more = _more(stream, data)
-                if not more:
-                    raise InputError("The file is cut off in its header.") from None
-                data += more
+class HeaderReader:
+    """For one scan, on one thread. It is quickest when like files follow each other."""
+
+    def __init__(self) -> None:
+        self._repeats: dict[tuple[bool, bool], Repeats] = defaultdict(Repeats)
+        self._first_read = _FIRST_READ
+
+    def read(self, source: Source) -> Header:
+        with source.open(buffering=0) as stream:
+            data = stream.read(self._first_read)
+            start = _first_element(data)
+            while True:
+                try:
+                    header = self._parse(data, start, source)
+                except (EOFError, struct.error):
+                    if not (more := _more(stream, data)):
+                        raise InputError(_CUT_OFF) from None
+                    data += more
+                else:
+                    self._first_read = min(header.pixel_start, _LONGEST_USUAL) + _FIRST_READ
+                    return header
+
+    def _parse(self, data: bytes, at: int, source: Source) -> Header:
+        values: Values = {}
+        meta = Walk(data)
+        while data[at : at + 2] == b"\2\0":
+            at = meta.take(meta.head(at), values)
+        if at + 8 > len(data):
+            raise EOFError
+        if clean(values.get("MediaStorageSOPClassUID", b"")) in (_DIRECTORY, _RTSTRUCT):
+            return Header(values, [])
+        if clean(values.get("TransferSyntaxUID", b"")) == DEFLATED:
+            return self._parse_deflated(source, at, values)
+        return self._parse_data_set(data, at, values, source.size, len(data) >= source.size)
+
+    def _parse_deflated(self, source: Source, start: int, values: Values) -> Header:
+        with source.open() as file:
+            file.seek(start)
+            stream = Inflating(file, RAW_DEFLATE)
+            data, is_whole = stream.read(_FIRST_READ) or b"", False
+            while True:
+                try:
+                    header = self._parse_data_set(data, 0, dict(values), limits.MAX_INFLATED_BYTES, is_whole)
+                    return header._replace(deflated_from=start)
+                except (EOFError, struct.error):
+                    if is_whole:
+                        raise InputError(_CUT_OFF) from None
+                    more = _more(stream, data)
+                    data, is_whole = data + more, not more
+
+    def _parse_data_set(self, data: bytes, at: int, values: Values, size: int, is_whole: bool) -> Header:
+        walk = _walk_for(data, at, values)
+        repeats = self._repeats[walk.explicit, walk.little]
+        runs = repeats.runs
+        parsed: list[Run] = []
+        end = len(data) if is_whole else -1
+        while at != end:
+            if (run := runs.get(data[at : at + KEY_BYTES])) and data.startswith(run[0], at):
+                values.update(run[1])
+                at += len(run[0])
+                continue
+            head = walk.head(at)
+            tag, vr, start, length = head
+            if tag in PIXEL_TAGS:
+                if not walk.frames:
+                    repeats.update(parsed)
+                read_mosaic(values)
+                if vr == b"OW" and not walk.little:
+                    values["PixelsInWords"] = b"1"
+                reach = _last_known_end(walk, start) if length == UNDEFINED else start + length
+                return Header(values, walk.frames, tag, start, length, reach > size)
+            if not tag and not length:
+                raise InputError("The file is damaged: its header runs into zeros.")
+            kept: Values = {}
+            after = walk.take(head, kept)
+            if after > size:
+                raise InputError(_CUT_OFF)
+            values.update(kept)
+            parsed.append((data[at:after], kept))
+            at = after
+        return Header(values, [])
 
 
 @contextmanager
@@ -87,60 +160,15 @@ def _first_element(data: bytes) -> int:
     raise NotDicom("It is not in a format that can be opened.")
 
 
-def _parse(data: bytes, at: int, source: Source, is_whole: bool) -> Header:
-    values: Values = {}
-    meta = Walk(data)
-    while data[at : at + 2] == b"\2\0":
-        at = meta.take(meta.head(at), values)
-    if at + 8 > len(data):
-        raise EOFError
-    if clean(values.get("MediaStorageSOPClassUID", b"")) in (_DIRECTORY, _RTSTRUCT):
-        return Header(values, [])
-    if clean(values.get("TransferSyntaxUID", b"")) == DEFLATED:
-        return _parse_deflated(source, at, values)
-    return _parse_data_set(data, at, values, source.size, is_whole)
-
-
-def _parse_deflated(source: Source, start: int, values: Values) -> Header:
-    with source.open() as file:
-        file.seek(start)
-        stream = Inflating(file, RAW_DEFLATE)
-        data, is_whole = stream.read(_FIRST_READ) or b"", False
-        while True:
-            try:
-                header = _parse_data_set(data, 0, dict(values), limits.MAX_INFLATED_BYTES, is_whole)
-                return header._replace(deflated_from=start)
-            except (EOFError, struct.error):
-                if is_whole:
-                    raise InputError("The file is cut off in its header.") from None
-                more = _more(stream, data)
-                data, is_whole = data + more, not more
-
-
-def _parse_data_set(data: bytes, at: int, values: Values, size: int, is_whole: bool) -> Header:
-    # The first element is believed over the stated transfer syntax, which gateways get wrong.
+def _walk_for(data: bytes, at: int, values: Values) -> Walk:
+    """The first element is believed over the stated transfer syntax, which gateways get wrong."""
     vr = data[at + 4 : at + 6]
     explicit = vr in SHORT_VRS or vr in LONG_VRS
     stated = clean(values.get("TransferSyntaxUID", b""))
     little = not explicit or (stated != BIG_ENDIAN if stated else data[at] != 0)
     if not stated or (stated == BIG_ENDIAN and little):
         values["TransferSyntaxUID"] = BIG_ENDIAN if not little else EXPLICIT if explicit else IMPLICIT
-    walk = Walk(data, explicit, little)
-    while not (is_whole and at == len(data)):
-        head = walk.head(at)
-        tag, _, start, length = head
-        if tag in PIXEL_TAGS:
-            read_mosaic(values)
-            if not little and head[1] == b"OW":
-                values["PixelsInWords"] = b"1"
-            end = _last_known_end(walk, start) if length == UNDEFINED else start + length
-            return Header(values, walk.frames, tag, start, length, end > size)
-        if not tag and not length:
-            raise InputError("The file is damaged: its header runs into zeros.")
-        at = walk.take(head, values)
-        if at > size:
-            raise InputError("The file is cut off in its header.")
-    return Header(values, [])
+    return Walk(data, explicit, little)
 
 
 def _last_known_end(walk: Walk, at: int) -> int:
