@@ -17,9 +17,11 @@ from algorithms.imaging.volume import Acquisition, Volume
 from viewer.formats import limits
 from viewer.formats.loading import Stored, StreamLoading, one_slice
 from viewer.formats.series import Loading, Patient, Series, Study, Tag
-from viewer.formats.sources import Source, digest
+from viewer.formats.sources import CHANGED, Source, digest
 from viewer.formats.streams import DEFLATE_RATIO, ZLIB_OR_GZIP, Inflating, read_array
 
+# Of neighbouring voxels that are not zero, the share that may differ in a label map. In a scan, most do.
+_MOST_EDGES = 0.25
 NO_ORIENTATION = "The file gives no orientation, so left and right are unknown."
 
 
@@ -77,6 +79,8 @@ class Block:
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
+        if self.source.has_changed():
+            raise InputError(CHANGED)
         with self.source.open() as stream:
             stream.seek(self.start)
             if self.compression == "bzip2":
@@ -117,20 +121,23 @@ class ArraySeries(Series):
             return False
         touching = differing = 0
         has_background = False
-        for values, _, _ in block.slices():
-            if not values.any():
-                has_background = True
+        for index, (values, _, _) in enumerate(block.slices()):
+            inside = values != 0
+            has_background = has_background or not inside.all()
+            if not inside.any():
                 continue
             if not values.min() >= 0 or (values.dtype.kind == "f" and (values != np.rint(values)).any()):
                 return False
-            inside = values != 0
-            has_background |= not inside.all()
             pairs = inside[:, 1:] & inside[:, :-1]
-            touching += int(np.count_nonzero(pairs))
-            differing += int(np.count_nonzero(pairs & (values[:, 1:] != values[:, :-1])))
-            if touching > 100_000 or differing > max(1000, touching / 2):
+            here, edges = (
+                int(np.count_nonzero(one)) for one in (pairs, pairs & (values[:, 1:] != values[:, :-1]))
+            )
+            if edges > max(1000, here * _MOST_EDGES):
+                return False
+            touching, differing = touching + here, differing + edges
+            if touching > 1000 and index >= self.slices // 2:
                 break
-        return has_background and differing <= touching / 4
+        return has_background and differing <= touching * _MOST_EDGES
 
 
 def array_series(

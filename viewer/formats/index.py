@@ -38,7 +38,9 @@ class FolderIndex:
             self._known = _read(private_folder("index") / self._name)
 
     def header(self, source: Source, read: Callable[[Source], Header]) -> Header:
-        stamp = f"{source.name}/{source.size}/{source.modified}".encode(errors="surrogatepass")
+        stamp = f"{source.name}/{source.size}/{source.modified}/{source.touched}".encode(
+            errors="surrogatepass"
+        )
         key = hashlib.blake2b(stamp, digest_size=12).hexdigest()
         header = self._known.get(key) or read(source)
         # A mask or a report could not be forgotten later, as it is no series.

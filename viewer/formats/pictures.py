@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -24,6 +25,9 @@ _GREY_MODES = {"1": "L", "L": "L", "LA": "L", "I": "I", "F": "F", "I;16": "I;16"
 # Lossy codecs leave a grey picture's channels a few levels apart.
 _GREY_TOLERANCE = 8
 _STACKED = "These pictures are stacked by the numbers in their names. They may not be of one scan."
+
+# The limits here decide what is too large.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class Picture(NamedTuple):
@@ -128,9 +132,9 @@ def _series(pictures: list[Picture]) -> Series:
     )
 
 
-def _opened(stream: object) -> Image.Image:
+def _opened(stream: BinaryIO) -> Image.Image:
     try:
-        image = Image.open(stream, formats=_FORMATS)  # type: ignore[arg-type]
+        image = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError as error:
         raise InputError("It is not a picture that can be read, despite its name.") from error
     except Image.DecompressionBombError as error:

@@ -55,6 +55,7 @@ def scan(
             progress.check()
             findings.add(source, index)
             done += 1
+        findings.end_folder()
         if index:
             index.save()
     found = findings.found(final=True)
@@ -71,7 +72,9 @@ class _Findings:
         self._dicom = DicomCollection()
         self._images: list[ArraySeries] = []
         self._label_maps: list[ArraySeries] = []
+        self._array_keys: set[str] = set()
         self._pictures: list[Picture] = []
+        self._picture_series: list[Series] = []
 
     def add(self, source: Source, index: FolderIndex | None) -> None:
         try:
@@ -90,9 +93,14 @@ class _Findings:
         except Exception as error:
             self._skipped.append(Skipped(source.path, reason_for(error)))
 
+    def end_folder(self) -> None:
+        """Only a whole folder shows which of its pictures are numbered in a row."""
+        self._picture_series += picture_series(self._pictures)
+        self._pictures = []
+
     def found(self, final: bool = False) -> Found:
         dicom = self._dicom.found()
-        others: list[Series] = [*self._images, *picture_series(self._pictures)]
+        others: list[Series] = [*self._images, *self._picture_series]
         # A label map is known by a guess, and a phantom looks like one. So it also opens as an image if it
         # was asked for by name, or if there is no image that it could be the mask of.
         alone = final and not dicom.series and not others
@@ -110,6 +118,8 @@ class _Findings:
             header = index.header(source, self._headers.read) if index else self._headers.read(source)
         except NotDicom:
             name = source.name.lower().removesuffix(".gz")
+            if name.endswith((".dcm", ".dicom", ".ima")):
+                self._dicom.note_damaged(source)
             if not (source.named and name.endswith(".img")):
                 raise
             stem = source.name[: len(name) - 4]
@@ -133,7 +143,10 @@ class _Findings:
             from viewer.formats.nifti import read_nifti
 
             series = read_nifti(source)
-        (self._label_maps if series.holds_labels() else self._images).append(series)
+        # Both files of a .hdr and .img pair may have been named.
+        if series.key not in self._array_keys:
+            self._array_keys.add(series.key)
+            (self._label_maps if series.holds_labels() else self._images).append(series)
 
 
 def _in_order(found: list[Series]) -> list[Series]:

@@ -18,6 +18,7 @@ from algorithms.progress import Progress
 from viewer.formats import limits
 from viewer.formats.series import Skipped
 
+CHANGED = "The file has changed since it was listed. Open it again."
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -29,6 +30,8 @@ class Source(NamedTuple):
     name: str
     size: int
     modified: int
+    touched: int = 0
+    """The time of the last change of any kind, which an editor can't set back as it can `modified`."""
     named: bool = False
     """Whether the user gave this very file."""
     archive: str = ""
@@ -43,6 +46,13 @@ class Source(NamedTuple):
     def file(self) -> str:
         """What is on disk: the file itself, or its archive."""
         return self.archive or f"{self.folder}{os.sep}{self.name}"
+
+    def has_changed(self) -> bool:
+        """Since it was listed. An archive's checksums guard its entries."""
+        if self.archive:
+            return False
+        status = os.stat(self.file)  # noqa: PTH116
+        return (status.st_size, status.st_mtime_ns) != (self.size, self.modified)
 
     def open(self, buffering: int = -1) -> BinaryIO:
         stream = open(self.file, "rb", -1 if self.entry else buffering)  # noqa: SIM115, PTH123
@@ -74,7 +84,7 @@ class Source(NamedTuple):
 
 def source_of(path: Path, named: bool = False) -> Source:
     status = path.stat()
-    return Source(str(path.parent), path.name, status.st_size, status.st_mtime_ns, named)
+    return Source(str(path.parent), path.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns, named)
 
 
 def digest(*parts: object) -> str:
@@ -146,7 +156,7 @@ def _walk(root: str, visited: set[str], progress: Progress) -> Iterator[Source |
             if stat.S_ISDIR(status.st_mode):
                 below.append(entry.path)
             elif stat.S_ISREG(status.st_mode):
-                source = Source(folder, entry.name, status.st_size, status.st_mtime_ns)
+                source = Source(folder, entry.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
                 if _is_zip(entry.name):
                     archives.append(source)
                 else:
@@ -186,7 +196,7 @@ def _entries(archive: Source) -> Iterator[Source | Skipped]:
         if not parts or any(map(_is_clutter, parts)):
             continue
         folder = str(Path(archive.file, *parts[:-1]))
-        source = Source(folder, parts[-1], entry.file_size, entry.CRC, False, archive.file, entry)
+        source = Source(folder, parts[-1], entry.file_size, entry.CRC, archive=archive.file, entry=entry)
         reason = _refusal(source.name, entry)
         yield Skipped(source.path, reason) if reason else source
 

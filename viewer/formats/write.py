@@ -75,10 +75,10 @@ def _write(path: Path, voxels: np.ndarray, geometry: Geometry, *, labels: bool) 
 def _notes(path: str | Path, source: Geometry, written: Geometry) -> list[str]:
     notes = []
     if written is not source:
+        step = f", {written.spacing[0]:.3g} mm apart" * source.has_scale
         notes.append(
-            f"The format can't hold uneven slices ({source.steps.min():.3g} to {source.steps.max():.3g} mm "
-            f"apart), so the {source.shape[0]} slices were resampled to {written.shape[0]}, "
-            f"{written.spacing[0]:.3g} mm apart."
+            f"The format can't hold uneven gaps, so the {source.shape[0]} slices were resampled to "
+            f"{written.shape[0]}{step}."
         )
     if written.tilt_degrees > 0.1:
         place = "space directions" if _is_nrrd(path) else "sform"

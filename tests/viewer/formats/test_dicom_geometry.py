@@ -203,6 +203,30 @@ def test_a_phase_that_was_broken_off_is_listed_apart(tmp_path):
     assert "listed apart" in whole.warnings[0]
 
 
+def test_phases_that_motion_correction_moved_a_little_are_still_phases(tmp_path):
+    origins = [(0.1 * phase, 0, 2 * index + 0.06 * phase) for phase in range(3) for index in range(4)]
+    write_series(tmp_path, ramp(12), origins=origins, each=lambda index: {"AcquisitionNumber": index // 4})
+
+    series = only(tmp_path)
+
+    assert np.array_equal(series.load(2).voxels, ramp(12)[8:])
+    assert series.warnings == ("The phases lie up to 0.2 mm apart. All are placed as the first is.",)
+
+
+@pytest.mark.parametrize(("offset", "slices"), [(1, [4, 4]), (2, [8]), (16, [8]), (17, [8])])
+def test_two_acquisitions_are_one_stack_if_they_interleave_evenly_or_follow_on(tmp_path, offset, slices):
+    origins = along_z([4 * index + offset * run for run in range(2) for index in range(4)])
+    write_series(tmp_path, ramp(8), origins=origins, each=lambda index: {"AcquisitionNumber": index // 4})
+
+    assert [series.slices for series in scan(tmp_path).series] == slices
+
+
+def test_thick_slices_that_overlap_closely_are_not_phases(tmp_path):
+    write_series(tmp_path, origins=along_z(np.arange(10) * 0.4), SliceThickness=10)
+
+    assert only(tmp_path).slices == 10
+
+
 def test_enhanced_frames_shuffled_across_three_stacks_are_one_volume(tmp_path):
     order = np.random.default_rng(1).permutation(12)
 

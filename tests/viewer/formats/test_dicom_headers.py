@@ -6,6 +6,7 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
+from pydicom.fileset import FileSet
 
 from algorithms.imaging.volume import Acquisition
 from tests.dicom_files import image, item, ramp, save, write_series
@@ -173,8 +174,6 @@ def test_reports_and_masks_are_not_series(tmp_path):
 
 
 def test_a_dicomdir_opens_its_files(tmp_path):
-    from pydicom.fileset import FileSet
-
     files = FileSet()
     for path in write_series(tmp_path / "loose", StudyTime="1200", StudyID="1"):
         files.add(pydicom.dcmread(path))

@@ -129,6 +129,14 @@ def test_wide_and_float_pixels(tmp_path, dtype, value):
     assert read_back(tmp_path, image(np.array([[value, 1]], dtype))).tolist() == [[value, 1]]
 
 
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless])
+def test_an_old_overlay_is_dropped_from_compressed_pixels_too(tmp_path, syntax):
+    data_set = image(np.full((4, 4), 0x8123, np.uint16), syntax=syntax)
+    data_set.BitsStored, data_set.HighBit = 12, 11
+
+    assert read_back(tmp_path, data_set).tolist() == [[0x123] * 4] * 4
+
+
 def test_one_bit_frames_that_begin_inside_a_byte(tmp_path):
     bits = np.random.default_rng(0).integers(0, 2, (3, 3, 5), dtype=np.uint8)
     packed = np.packbits(bits, bitorder="little").tobytes()

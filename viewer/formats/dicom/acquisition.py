@@ -22,7 +22,10 @@ def sop_class(values: Values) -> str:
 
 
 def is_radiograph(values: Values) -> bool:
-    return code(values, "Modality").upper() in _RADIOGRAPHS
+    """An X-ray, or a gamma camera's picture that has not been reconstructed into slices."""
+    modality = code(values, "Modality").upper()
+    is_planar = modality == "NM" and not {"SliceVector", "ImagePositionPatient"} & values.keys()
+    return modality in _RADIOGRAPHS or is_planar
 
 
 def is_capture(values: Values) -> bool:

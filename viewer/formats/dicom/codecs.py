@@ -31,7 +31,7 @@ def decode(data: bytes, encoding: Encoding) -> tuple[np.ndarray, int, bool]:
     try:
         if encoding.syntax == uid.RLELossless:
             return _rle(data, encoding), encoding.stored, False
-        if _END_OF_IMAGE not in data[-64:] and not data.rstrip(b"\0").endswith(_END_OF_IMAGE):
+        if data.rfind(_END_OF_IMAGE) < 0:
             # Decoders would fill in the rest with grey, which could pass for an image.
             raise EOFError
         if encoding.syntax in uid.JPEG2000TransferSyntaxes:
@@ -39,9 +39,9 @@ def decode(data: bytes, encoding: Encoding) -> tuple[np.ndarray, int, bool]:
         return _jpeg(data, encoding)
     except ImportError as error:
         raise InputError(f"The decoder for {uid.UID(encoding.syntax).name} is not installed.") from error
+    except InputError:
+        raise
     except (RuntimeError, ValueError, struct.error, IndexError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"The pixel data ({uid.UID(encoding.syntax).name}) is damaged.") from error
 
 
@@ -74,7 +74,11 @@ def _jpeg_2000(data: bytes, encoding: Encoding) -> tuple[np.ndarray, int, bool]:
     right, bottom, left, top, samples, depth = struct.unpack_from(">4I16xHB", data, 8)
     _check_shape(bottom - top, right - left, samples, encoding)
     values = imagecodecs.jpeg2k_decode(data)
-    return values, (depth & 0x7F) + 1, encoding.photometric in ("YBR_ICT", "YBR_RCT")
+    bits = (depth & 0x7F) + 1
+    if encoding.signed and not depth & 0x80:
+        # Signed values were compressed as if they were not, so only the header knows their sign bit.
+        bits = min(bits, encoding.stored)
+    return values, bits, encoding.photometric in ("YBR_ICT", "YBR_RCT")
 
 
 def _jpeg(data: bytes, encoding: Encoding) -> tuple[np.ndarray, int, bool]:
@@ -85,6 +89,9 @@ def _jpeg(data: bytes, encoding: Encoding) -> tuple[np.ndarray, int, bool]:
         at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4])
     marker, bits, rows, columns, samples = struct.unpack_from(">xB2xBHHB", data, at)
     _check_shape(rows, columns, samples, encoding)
+    # Lossy values may overshoot the stored bits, and must not wrap around.
+    if encoding.signed or marker == _LOSSLESS or encoding.syntax == uid.JPEGLSLossless:
+        bits = min(bits, encoding.stored)
     if marker == _JPEG_LS:
         values = imagecodecs.jpegls_decode(data)
         is_planar = samples > 1 and values.shape != (rows, columns, samples)

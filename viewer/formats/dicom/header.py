@@ -13,7 +13,7 @@ from viewer.formats import limits
 from viewer.formats.dicom.elements import LONG_VRS, PIXEL_TAGS, SHORT_VRS, UNDEFINED, Values, Walk
 from viewer.formats.dicom.mosaic import read_mosaic
 from viewer.formats.dicom.repeats import KEY_BYTES, Repeats, Run
-from viewer.formats.sources import Source
+from viewer.formats.sources import CHANGED, Source, source_of
 from viewer.formats.streams import RAW_DEFLATE, Inflating
 
 IMPLICIT, EXPLICIT, BIG_ENDIAN = b"1.2.840.10008.1.2", b"1.2.840.10008.1.2.1", b"1.2.840.10008.1.2.2"
@@ -132,6 +132,8 @@ class HeaderReader:
 @contextmanager
 def at_pixels(source: Source, header: Header) -> Iterator[Any]:
     """The file, at the first byte of its pixel data."""
+    if source.has_changed() and HeaderReader().read(source_of(source.path)) != header:
+        raise InputError(CHANGED)
     with source.open(buffering=-1 if header.pixel_length == UNDEFINED else 0) as file:
         stream: Any = file
         if header.deflated_from:

@@ -82,9 +82,7 @@ class PixelReader:
             if file.header.pixel_length == UNDEFINED:
                 data = self._compressed(file, index, stream)
                 values, bits, is_rgb = codecs.decode(data, encoding)
-                values = _stored_bits(
-                    values, encoding, min(bits, encoding.stored) if encoding.signed else bits, 0
-                )
+                values = _stored_bits(values, encoding, bits, 0)
             else:
                 values = _uncompressed(stream, index, file)
         if encoding.samples == 1:

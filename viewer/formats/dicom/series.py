@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -156,12 +157,21 @@ def _geometry(frames: list[Frame], first: Frame) -> Geometry:
 def _warnings(stack: Stack, geometry: Geometry) -> list[str]:
     warnings = []
     if len(gaps := geometry.gaps):
-        widest = f"{'up to ' * (len(gaps) > 1)}{geometry.steps[gaps].max():.4g} mm"
+        widest = f" of {'up to ' * (len(gaps) > 1)}{geometry.steps[gaps].max():.4g} mm" * geometry.has_scale
         warnings.append(
-            f"Slices seem to be missing: there is a gap of {widest} after {name_slices(gaps.tolist())}."
+            f"Slices seem to be missing: there is a gap{widest} after {name_slices(gaps.tolist())}."
         )
     if lacking := sum(not all(phase) for phase in stack.phases):
         warnings.append(f"Slices are missing from {lacking} of the {len(stack.phases)} phases.")
+    if len(stack.phases) > 1 and stack.first.plane.orientation:
+        drift = max(
+            math.dist(frame.origin, origin)
+            for phase in stack.phases
+            for frame, origin in zip(phase, geometry.origins.tolist(), strict=True)
+            if frame
+        )
+        if drift > 0.1:
+            warnings.append(f"The phases lie up to {drift:.1f} mm apart. All are placed as the first is.")
     if copies := len(stack.copies):
         warnings.append(
             "1 duplicate file was left out." if copies == 1 else f"{copies} duplicate files were left out."

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from viewer.formats.dicom.acquisition import is_capture, is_radiograph
+from viewer.formats.dicom.attributes import number
 from viewer.formats.dicom.copies import drop_copies
 from viewer.formats.dicom.frames import File, Frame, Plane, is_loop, steps_of
 from viewer.formats.dicom.phases import arrange_phases
@@ -101,8 +102,34 @@ def _placed(frames: list[Frame]) -> Iterator[Stack]:
     row_step, column_step, normal = steps_of(frames[0].plane)
     axes = np.array([normal, row_step / np.linalg.norm(row_step), column_step / np.linalg.norm(column_step)])
     places = np.array([frame.origin for frame in frames]) @ axes.T
-    for members in _stations(places):
-        yield from _by_depth([frames[member] for member in members], places[members, 0])
+    for station in _stations(places):
+        for members in _passes(station, frames, places[:, 0]):
+            yield from _by_depth([frames[member] for member in members], places[members, 0])
+
+
+def _passes(members: list[int], frames: list[Frame], depths: np.ndarray) -> list[list[int]]:
+    """Acquisitions that cover one region on grids of their own must not be shuffled together."""
+
+    def is_even(some: list[int]) -> bool:
+        steps = np.diff(np.sort(depths[some]))
+        steps = steps[steps > tolerance]
+        return len(steps) > 1 and steps.max() < 1.2 * steps.min()
+
+    passes = grouped(members, lambda member: frames[member].values.get("AcquisitionNumber"))
+    if len(passes) == 1:
+        return passes
+    tolerance = _depth_tolerance(frames[0], depths[members])
+    overlap = sum(np.ptp(depths[one]) for one in passes) > np.ptp(depths[members])
+    return passes if overlap and not is_even(members) and all(map(is_even, passes)) else [members]
+
+
+def _depth_tolerance(frame: Frame, depths: np.ndarray) -> float:
+    """How near two frames are to count as one position. Motion correction moves each phase a little."""
+    loose = abs(number(frame.values, "SliceThickness")) / 20
+    ordered = np.sort(depths)
+    breaks = np.flatnonzero(np.diff(ordered) > loose)
+    widths = ordered[np.append(breaks, -1)] - ordered[np.append(0, breaks + 1)]
+    return max(loose, _SAME_DEPTH_MM) if len(breaks) and widths.max() <= 4 * loose else _SAME_DEPTH_MM
 
 
 def _stations(places: np.ndarray) -> list[list[int]]:
@@ -130,7 +157,7 @@ def _runs(values: np.ndarray, tolerance: float) -> list[int]:
 
 
 def _by_depth(frames: list[Frame], depths: np.ndarray) -> Iterator[Stack]:
-    ranks = _runs(depths, _SAME_DEPTH_MM)
+    ranks = _runs(depths, _depth_tolerance(frames[0], depths))
     positions: list[list[Frame]] = [[] for _ in range(max(ranks) + 1)]
     for frame, rank in zip(frames, ranks, strict=True):
         positions[rank].append(frame)
