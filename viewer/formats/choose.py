@@ -11,6 +11,7 @@ from viewer.formats.scan import scan
 from viewer.formats.series import Found, Series
 
 _MOST_LISTED = 30
+_PLANES = ("sagittal", "coronal", "axial")
 
 
 def choose_series(found: Found, source: str | Path, number: int | None = None) -> Series:
@@ -39,6 +40,7 @@ def summary(series: Series) -> str:
     slices, rows, columns = series.geometry.shape
     parts = [
         " ".join(filter(None, [series.modality, series.description])),
+        _PLANES[abs(series.geometry.normal).argmax()] * series.geometry.has_orientation,
         f"{columns}×{rows}, {slices} slice{'s' * (slices > 1)}",
         f"{series.phases} phases" * (series.phases > 1),
         "auxiliary" * series.auxiliary,

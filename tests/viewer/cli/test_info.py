@@ -27,9 +27,9 @@ def study(tmp_path):
 def test_the_listing(study):
     assert run(study).splitlines() == [
         "Patient 1, study 1 2024-01-31",
-        "   0: CT Brain, 8×6, 10 slices, pixels of 1×0.5 mm, 2 mm apart",
+        "   0: CT Brain, axial, 8×6, 10 slices, pixels of 1×0.5 mm, 2 mm apart",
         "Patient 2, study 2 2024-01-31",
-        "   1: CT, 8×6, 4 slices, pixels of 1×0.5 mm, 2 to 4 mm apart",
+        "   1: CT, axial, 8×6, 4 slices, pixels of 1×0.5 mm, 2 to 4 mm apart",
         "      Warning: Slices seem to be missing: there is a gap of 4 mm after slice 2.",
         f"Skipped {study / 'notes.txt'}: It is not in a format that can be opened.",
     ]

@@ -147,6 +147,19 @@ def test_age_comes_from_dates_but_not_from_an_anonymisers_placeholders(tmp_path,
     assert series.acquisition.age_years == pytest.approx(age, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("elements", "units"),
+    [
+        ({"RescaleType": "US"}, "HU"),
+        ({"RescaleType": "MGML"}, "MGML"),
+        ({"Modality": "MR"}, ""),
+        ({"Modality": "PT", "Units": "BQML"}, "Bq/ml"),
+    ],
+)
+def test_units(tmp_path, elements, units):
+    assert only(save(image(PIXELS, **elements), tmp_path / "a")).acquisition.units == units
+
+
 def test_tags_show_nesting_and_spare_the_reader_binary_data(tmp_path):
     data_set = image(PIXELS, ReferencedImageSequence=[item(ReferencedFrameNumber=3)])
     data_set.private_block(0x0071, "VENDOR", create=True).add_new(1, "OB", bytes(range(200)))

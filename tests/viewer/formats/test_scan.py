@@ -33,7 +33,7 @@ def test_three_series_are_listed_and_the_user_chooses(tmp_path):
     assert [series.number for series in found.series] == [1, 2, 3]
     assert len({series.study.key for series in found.series}) == 1
     assert np.array_equal(load_volume(tmp_path, 2).voxels, ramp(4))
-    with pytest.raises(InputError, match=r"(?s)--series.*0: CT, 8×6, 2 slices") as raised:
+    with pytest.raises(InputError, match=r"(?s)--series.*0: CT, axial, 8×6, 2 slices") as raised:
         choose_series(found, "study")
     assert "Test" not in str(raised.value) and "P1" not in str(raised.value)
     with pytest.raises(InputError, match="has no series 3"):

@@ -88,9 +88,10 @@ def acquisition_of(frame: Frame) -> Acquisition:
 
 def _units(values: Values, modality: str, is_scout: bool) -> str:
     stated = code(values, "Units") or code(values, "DoseUnits") or text(values, "RescaleType")
-    if modality == "CT" and not is_scout and (not stated or stated.upper().startswith(("HU", "HOUNS"))):
+    # "US" stands for unspecified. ITK writes it on every CT; only an enhanced CT means it.
+    is_silent = not stated or (stated == "US" and "FrameType" not in values)
+    if modality == "CT" and not is_scout and (is_silent or stated.upper().startswith(("HU", "HOUNS"))):
         return "HU"
-    # "US" stands for unspecified. Philips puts remarks there on its MR images.
     if stated.upper() in ("US", "NONE", "NORMALIZED", "NO UNITS"):
         return ""
     return {"BQML": "Bq/ml", "CNTS": "counts", "GML": "g/ml", "GY": "Gy"}.get(stated, stated)
