@@ -15,6 +15,7 @@ from viewer.formats.masks import pictures
 from viewer.formats.masks.dicom.belonging import Claims
 from viewer.formats.masks.dicom.data_sets import read_until
 from viewer.formats.masks.dicom.origin import Origin
+from viewer.formats.masks.dicom.seg_read import PER_FRAME
 from viewer.formats.masks.grids import as_copy
 from viewer.formats.masks.label_maps import open_array
 from viewer.formats.masks.layer import Imported
@@ -51,7 +52,7 @@ def series_meant(mask: Path, series: list[Series]) -> list[Series]:
             fits = [not one.geometry.has_orientation and one.geometry.shape[1:] == size for one in others]
         else:
             dicom_header(source)
-            claims = Claims.of(read_until(source, "PixelData"))
+            claims = Claims.of(read_until(source, PER_FRAME))
             fits = [_closeness(claims, one) for one in others]
     ranks = [(fit, not one.auxiliary) for fit, one in zip(fits, others, strict=True)]
     best = max(ranks, default=None)

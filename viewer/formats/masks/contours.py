@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
+from algorithms.errors import InputError
 from algorithms.imaging.region import Box
 
 # A corner this near a pixel centre is on it: the rest is the rounding of the file's decimals.
 _SNAP = 0.01
+_MOST_CROSSINGS = 2**23
 
 
 def trace(mask: np.ndarray) -> list[np.ndarray]:
@@ -78,6 +79,8 @@ def area(polygon: np.ndarray) -> float:
 
 def _channels(inside: np.ndarray) -> np.ndarray:
     """Flags the edges between columns that lead from each hole's first corner up to the next opening."""
+    from scipy import ndimage
+
     solid = inside[:, :-1] & inside[:, 1:]
     channels = np.zeros_like(solid)
     openings, count = ndimage.label(~inside, np.ones((3, 3)))
@@ -113,6 +116,10 @@ def _inside(polygon: np.ndarray, box: Box) -> np.ndarray:
     end = np.roll(start, -1, axis=0)
     first, last = np.sort(np.ceil([start[:, 0], end[:, 0]]).clip(0, height).astype(np.intp), axis=0)
     counts = last - first
+    if counts.sum() > _MOST_CROSSINGS:
+        raise InputError(
+            f"A contour crosses rows of pixels more than the limit of {_MOST_CROSSINGS:,} times."
+        )
     edges = np.repeat(np.arange(len(start)), counts)
     rows = first[edges] + np.arange(len(edges)) - (np.cumsum(counts) - counts)[edges]
     # From its upper end, so that both sides of a keyhole's channel cross at exactly one place.

@@ -47,14 +47,16 @@ def as_copy(grid: Geometry, image: Geometry) -> Copy | None:
 
 
 class Nearest:
-    """Finds the voxel of `other` that lies at each voxel centre of `grid`, a slice at a time."""
+    """Finds the voxel of `other` that lies at each voxel centre of `grid`, a slice at a time.
+
+    It rounds what `other.to_index` gives, without making a point of every voxel.
+    """
 
     def __init__(self, grid: Geometry, other: Geometry) -> None:
         self._starts = grid.origins @ other.to_frame
         self._down, self._across = grid.row_step @ other.to_frame, grid.column_step @ other.to_frame
-        self._origins = other.origins @ other.to_frame
-        halves = np.arange(other.shape[0] + 1)[:, None] - 0.5
-        self._borders = other.to_patient(halves * [1, 0, 0]) @ other.to_frame[:, 0]
+        self._knots = other.knots @ other.to_frame
+        self._steps = np.diff(self._knots, axis=0)
 
     def of(self, index: int, box: Box) -> list[np.ndarray]:
         """Slices, rows and columns, which may lie outside `other`. They broadcast to the box's shape."""
@@ -66,9 +68,10 @@ class Nearest:
             for step, counts in ((down, rows), (across, columns)):
                 place = place + step * counts if abs(step) > 1e-9 else place
             places.append(place)
-        slices = np.searchsorted(self._borders, places[0]) - 1
-        in_plane = (places[axis] - self._origins[:, axis].take(slices, mode="clip") for axis in (1, 2))
-        return [slices, *(np.floor(place + 0.5).astype(np.intp) for place in in_plane)]
+        below = np.searchsorted(self._knots[1:-1, 0], places[0])
+        along = (places[0] - self._knots[below, 0]) / self._steps[below, 0]
+        in_plane = (places[n] - self._knots[below, n] - along * self._steps[below, n] for n in (1, 2))
+        return [np.floor(place + 0.5).astype(np.intp) for place in (below + along, *in_plane)]
 
 
 def is_parallel(normal: np.ndarray, image: Geometry) -> bool:

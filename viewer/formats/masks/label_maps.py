@@ -21,7 +21,6 @@ from viewer.formats.masks.layer import Label, Layer, check_count, with_distinct_
 from viewer.formats.masks.placement import Placement
 from viewer.formats.masks.sheets import Sheet
 from viewer.formats.metaimage import read_metaimage
-from viewer.formats.nifti import read_nifti
 from viewer.formats.nrrd import read_nrrd
 from viewer.formats.sources import Source
 
@@ -30,17 +29,21 @@ MAX_SAMPLES = 2**35
 HIGHEST_VALUE = 2**31 - 1
 SIDE_CAR = ".labels.txt"
 _OTHER_SIDE_CARS = (".label", "_labels.txt", ".txt")
-_READERS = {"nii": read_nifti, "hdr": read_nifti, "nrrd": read_nrrd, "nhdr": read_nrrd}
-_READERS |= {"mha": read_metaimage, "mhd": read_metaimage}
-_SUFFIX = re.compile(rf"(?:\.seg)?\.({'|'.join(_READERS)}|png)(?:\.gz)?$", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?:\.seg)?\.(nii|hdr|nrrd|nhdr|mha|mhd|png)(?:\.gz)?$", re.IGNORECASE)
 NOT_A_MASK = "It is an image, not a mask: {}."
 
 
 def open_array(source: Source) -> ArraySeries | None:
     """None if the name is not that of one of these formats."""
-    suffix = _SUFFIX.search(source.name)
-    reader = _READERS.get(suffix[1].lower()) if suffix else None
-    return reader(source) if reader else None
+    name = source.name.lower()
+    if name.endswith((".nii", ".nii.gz", ".hdr", ".hdr.gz")):
+        # nibabel imports scipy, which the window must not wait for.
+        from viewer.formats.nifti import read_nifti
+
+        return read_nifti(source)
+    if name.endswith((".nrrd", ".nhdr")):
+        return read_nrrd(source)
+    return read_metaimage(source) if name.endswith((".mha", ".mhd")) else None
 
 
 def side_car(path: Path, ending: str = SIDE_CAR) -> Path:
@@ -96,9 +99,10 @@ def check_not_image(sheets: list[Sheet]) -> None:
     if not sheets:
         return
     pixels = max(sheets, key=lambda sheet: math.prod(sheet.shape)).pixels
-    pairs = (pixels[:, 1:] != 0) & (pixels[:, :-1] != 0)
-    differing = np.count_nonzero(pairs & (pixels[:, 1:] != pixels[:, :-1]))
-    if differing > np.count_nonzero(pairs) / 2 and len(np.unique(pixels)) > 32:
+    own, below, beside = pixels[:-1, :-1], pixels[1:, :-1], pixels[:-1, 1:]
+    within = (own != 0) & (below != 0) & (beside != 0)
+    differing = np.count_nonzero(within & (own != below) & (own != beside))
+    if differing > np.count_nonzero(within) / 2 and len(np.unique(pixels)) > 32:
         raise InputError(NOT_A_MASK.format("its values change from one voxel to the next"))
 
 
@@ -152,7 +156,7 @@ class _Channel:
                 "Its values are neither whole numbers nor probabilities from 0 to 1. It is an image, or a "
                 "label map that was resampled with interpolation."
             )
-        narrow = bool if self.highest < 1.5 else np.min_scalar_type(round(self.highest) + 1)
+        narrow = bool if self.highest < 1.5 else np.min_scalar_type(round(self.highest))
         if sheet := Sheet(index, values.astype(narrow), sheet.top, sheet.left):
             self.sheets.append(sheet)
 

@@ -12,7 +12,7 @@ from viewer.formats.masks.layer import MAX_SEGMENTS, Label, colour_of, rgb_of
 
 MAX_BYTES = 2**23
 _SEPARATOR = r"(?:\s*[,;]\s*|\s+)"
-_WHOLE = r'"?(\d{1,10})(?:[.,]0+(?=[\s;"]))?"?'
+_WHOLE = r'"?(\d{1,10})(?:\.0+|,0+(?=[\s;"]))?"?'
 # The opacity and the two flags that follow it mean nothing here.
 _OPACITY, _FLAG = r'"?(?:\d+(?:[.,]\d*)?|[.,]\d+)"?', r'"?[01](?:[.,]0+)?"?'
 _LINE = re.compile(_SEPARATOR.join([*[_WHOLE] * 4, _OPACITY, _FLAG, _FLAG]) + f"(?:{_SEPARATOR}(.*))?")
@@ -55,8 +55,7 @@ def write_labels_file(path: str | Path, labels: Iterable[Label]) -> None:
 def labels_text(labels: Iterable[Label]) -> bytes:
     lines = [_HEADING]
     for label in labels:
-        # ITK-SNAP ends a name at the next quotation mark, and knows no escapes.
-        name = " ".join(label.name.replace('"', "″").splitlines())
+        name = " ".join(label.name.splitlines())
         lines.append('{} {} {} {} 1 1 1 "{}"\n'.format(label.value, *rgb_of(label), name))
     return "".join(lines).encode(errors="replace")
 
@@ -82,7 +81,8 @@ def _label(line: str) -> Label:
         raise InputError(f"the colour holds {max(rgb)}, and its parts go from 0 to 255")
     name = match[5] or ""
     if quoted := _QUOTED.fullmatch(name):
-        name = quoted[1].strip('"')
+        # A spreadsheet quotes the name once more, and doubles the marks that it had.
+        name = re.sub(r'^""(.*)""$', r"\1", quoted[1])
     elif name.startswith('"'):
         raise InputError("the name has no closing quotation mark")
     else:

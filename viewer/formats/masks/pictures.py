@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
@@ -22,7 +22,7 @@ from viewer.formats.sources import Source, source_of
 
 SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".webp")
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})(\D*)")
-_MOST_SHARP_VALUES = 32
+_MOST_SHARP_VALUES = 8
 
 
 def read_picture_mask(
@@ -84,6 +84,7 @@ def _labels(source: Source, placement: Placement) -> tuple[np.ndarray, dict[int,
     """Each pixel's label, and the labels' colours. The image reader would turn a palette into colours."""
     header = read_picture_header(source)
     with source.open() as stream, Image.open(stream, formats=[header.format]) as image:
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "P":
             palette = bytes(image.getpalette() or ())
             return np.array(image), {
@@ -106,10 +107,21 @@ def _labels(source: Source, placement: Placement) -> tuple[np.ndarray, dict[int,
         return pixels, {}
     if pixels.min() < 0 or pixels.dtype.kind == "f":
         raise InputError(NOT_A_MASK.format("its values are not whole numbers from 0"))
-    highest = int(pixels.max())
-    is_blurred = header.format == "JPEG" or len(np.unique(pixels)) > _MOST_SHARP_VALUES
-    between = np.count_nonzero((pixels > highest / 8) & (pixels < highest * 7 / 8))
-    if is_blurred and between < np.count_nonzero(pixels >= highest * 7 / 8):
+    if header.format == "JPEG" or _has_soft_edges(pixels):
+        highest = int(pixels.max())
+        between = np.count_nonzero((pixels > highest / 4) & (pixels < highest * 3 / 4))
+        if between > np.count_nonzero(pixels >= highest * 3 / 4):
+            raise InputError(NOT_A_MASK.format("it has shades of grey"))
         placement.notes.append("The picture has soft edges. What is over half of its brightest is inside.")
         return pixels > highest / 2, {}
     return pixels, {}
+
+
+def _has_soft_edges(pixels: np.ndarray) -> bool:
+    """White on black, with many greys that do not lie in flat patches, as resizing or smoothing leaves."""
+    if pixels.dtype != np.uint8 or pixels.max() < 200 or len(np.unique(pixels)) <= _MOST_SHARP_VALUES:
+        return False
+    own = pixels[:-1, :-1]
+    is_grey = (own > 0) & (own < pixels.max())
+    is_flat = (own == pixels[1:, :-1]) & (own == pixels[:-1, 1:])
+    return bool(np.count_nonzero(is_grey & is_flat) < np.count_nonzero(is_grey) / 2)

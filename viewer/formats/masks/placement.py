@@ -10,7 +10,7 @@ from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
-from viewer.formats.masks.grids import Copy, Nearest, as_copy, is_parallel
+from viewer.formats.masks.grids import Copy, Nearest, as_copy
 from viewer.formats.masks.layer import Imported, Layer
 from viewer.formats.masks.sheets import Patch, Sheet, split, stacked
 
@@ -134,7 +134,7 @@ class Placement:
             before, after = self._volume_before / 1000, self._volume_after / 1000
             notes.append(f"That changed its volume from {before:.4g} to {after:.4g} ml.")
         is_straightened = image.tilt_degrees > 0.1 > grid.tilt_degrees
-        if is_straightened and grid.shape == image.shape and is_parallel(grid.normal, image):
+        if is_straightened and sorted(grid.shape) == sorted(image.shape):
             notes.append(
                 f"The mask has the image's size but not its tilt of {image.tilt_degrees:.1f}°. If the "
                 "program that made it ignored the tilt, it is out of place toward one end of the stack."

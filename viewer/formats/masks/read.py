@@ -15,7 +15,7 @@ from viewer.formats.masks import pictures
 from viewer.formats.masks.dicom.belonging import Claims
 from viewer.formats.masks.dicom.data_sets import read_until
 from viewer.formats.masks.dicom.rtstruct_read import read_rtstruct
-from viewer.formats.masks.dicom.seg_read import SegReader
+from viewer.formats.masks.dicom.seg_read import PER_FRAME, SegReader
 from viewer.formats.masks.label_maps import open_array, read_label_map
 from viewer.formats.masks.layer import Imported, Layer
 from viewer.formats.masks.placement import Placement
@@ -85,12 +85,11 @@ def _is_rtstruct(header: Header) -> bool:
 
 def _read_dicom(source: Source, series: Series, placement: Placement, progress: Progress) -> list[Layer]:
     header = dicom_header(source)
-    data_set = read_until(source, "PixelData", progress.part(0, 0.1))
+    data_set = read_until(source, PER_FRAME, progress.part(0, 0.1))
     verdict = Claims.of(data_set).judge(series)
     if verdict.note:
         (placement.doubt if verdict.doubtful else placement.notes.append)(verdict.note)
     if _is_rtstruct(header):
         return read_rtstruct(data_set, verdict.drawn_on_it, placement, progress.part(0.1, 1))
-    return SegReader(source, header, data_set).read(
-        series, verdict.drawn_on_it, placement, progress.part(0.1, 1)
-    )
+    reader = SegReader(source, header, data_set, progress.part(0.1, 1))
+    return reader.read(series, verdict.drawn_on_it, placement)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from algorithms.imaging.region import Box, Region, bounding_box
 from algorithms.imaging.voxel_set import SIDE, VoxelSet
 from algorithms.progress import Progress
+from viewer.formats import limits
 from viewer.formats.masks.layer import check_count
 
 # find_objects makes a list as long as the highest value.
@@ -54,6 +54,7 @@ def stacked(sheets: Sequence[Sheet]) -> Patch:
     starts = np.array([(sheet.index, sheet.top, sheet.left) for sheet in sheets])
     corner = starts.min(0)
     shape = (starts + np.array([(1, *sheet.shape) for sheet in sheets])).max(0) - corner
+    limits.check_size(*shape.tolist())
     values = np.zeros(shape, np.result_type(*{sheet.dtype for sheet in sheets}))
     first, top, left = corner.tolist()
     for sheet in sheets:
@@ -91,6 +92,8 @@ def split(patch: Patch, progress: Progress) -> dict[int, VoxelSet]:
 def _boxes(slab: np.ndarray) -> list[tuple[int, Box]]:
     if slab.dtype == bool:
         return [(1, bounding_box(slab))]
+    from scipy import ndimage
+
     values: Sequence[int] = range(_HIGHEST_DIRECT + 1)
     if slab.max(initial=0) > _HIGHEST_DIRECT:
         values = np.union1d(slab[slab != 0], np.zeros(1, slab.dtype)).tolist()

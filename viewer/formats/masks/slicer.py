@@ -19,6 +19,7 @@ from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import even_grid
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
+from viewer.formats import limits
 from viewer.formats.atomic import replacing
 from viewer.formats.masks.grids import Nearest
 from viewer.formats.masks.layer import Label, Layer, check_count, colour_of, rgb_of, title
@@ -93,6 +94,10 @@ def write_slicer(path: Path, layers: Sequence[Layer], geometry: Geometry, progre
             by_slice.setdefault(sheet.index, []).append((number, sheet))
     dtype = np.min_scalar_type(max((layer.label.value for layer in layers), default=1))
     depth = max(channels, default=0) + 1
+    if depth * grid.rows * grid.columns > limits.MAX_SLICE_PIXELS:
+        raise InputError(
+            f"The segments overlap or share values in {depth} layers, too many to store. Use SEG."
+        )
     voxels = np.broadcast_to(np.zeros((), dtype), grid.shape + (depth,) * (depth > 1))
     # The layers take the place that a colour image has for its channels.
     header = nrrd_header(voxels, grid, labels=True).replace(b"RGB-color", b"list")[:-1]

@@ -17,6 +17,7 @@ from viewer.formats.masks.dicom.origin import Origin
 from viewer.formats.masks.dicom.rtstruct_write import write_rtstruct
 from viewer.formats.masks.label_maps import HIGHEST_VALUE, side_car
 from viewer.formats.masks.layer import MAX_SEGMENTS, Layer, listed, title, with_distinct_values
+from viewer.formats.scan import scan
 from viewer.formats.series import Series
 
 
@@ -203,6 +204,8 @@ def _check(path: Path, format: str, layers: Sequence[Layer], series: Series) -> 
         on_disk = {next(filter(Path.exists, (file, *file.parents)), file) for file in series.files}
         if any(_file_id(file) in existing for file in on_disk):
             raise InputError("It is a source file of the image. Choose another name.")
+        if MASK_FORMATS[format].is_dicom and scan(path).series:
+            raise InputError("It is an image, which a mask must not replace. Choose another name.")
 
 
 def _file_id(path: Path) -> tuple[int, int]:

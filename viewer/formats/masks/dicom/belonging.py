@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydicom.dataset import Dataset
 
@@ -37,7 +37,8 @@ class Claims:
     frames_of_reference: set[str]
     series: set[str]
     instances: set[str]
-    stamp: list[str]
+    stamp: dict[str, Any]
+    """Only in a file that Tomolens wrote: see `Origin.stamp`."""
 
     @classmethod
     def of(cls, mask: Dataset) -> Claims:
@@ -55,7 +56,7 @@ class Claims:
             | _uids(items(mask, "StructureSetROISequence"), "ReferencedFrameOfReferenceUID"),
             _uids(series, "SeriesInstanceUID"),
             _uids(images + items(mask, "SourceImageSequence"), "ReferencedSOPInstanceUID"),
-            list(extras_of(mask).get("image", [])),
+            dict(extras_of(mask).get("image", {})),
         )
 
     def judge(self, series: Series) -> Verdict:
@@ -68,13 +69,16 @@ class Claims:
         study = _agree(self.studies, origin.given("StudyInstanceUID"))
         frame = _agree(self.frames_of_reference, origin.given("FrameOfReferenceUID"))
         images = _agree(self.instances, origin.given("SOPInstanceUID"))
-        named = _agree(
-            self.series,
-            {origin.uid("SeriesInstanceUID")} if self.stamp else origin.given("SeriesInstanceUID"),
-        )
+        named = _agree(self.series, origin.given("SeriesInstanceUID"))
         # One UID in common proves little where the others differ, since anonymizers reuse them.
         if (images or named) and [study, frame, images].count(False) < 2:
-            return self._on_own_series(origin, study, frame)
+            if doubt := self._doubt_of_pixels(origin, images):
+                return Verdict(True, doubt, doubtful=True)
+            if study is False:
+                return Verdict(True, "The mask names this series, but another study.", doubtful=True)
+            return Verdict(
+                True, "The mask names this series, but another frame of reference." * (frame is False)
+            )
         if study is False:
             raise InputError("It belongs to another study than the image.")
         if frame is False:
@@ -82,26 +86,36 @@ class Claims:
                 "It was drawn on another series, whose coordinates are not the image's "
                 "(another frame of reference)."
             )
+        if (
+            self.stamp
+            and named is None
+            and self.stamp["pixels"] in origin.digests_at(self.stamp["at"]) - {""}
+        ):
+            return Verdict(True)
         if frame:
             return Verdict(
                 False, "The mask was drawn on another series with the same coordinates." * (named is False)
             )
-        if self.stamp and not study:
+        if self.stamp.get("pixels") and not study:
             raise InputError("It was drawn on another image: the pixels or positions are not the same.")
         return Verdict(False, _UNPROVEN, doubtful=True)
 
-    def _on_own_series(self, origin: Origin, study: bool | None, frame: bool | None) -> Verdict:
-        if self.stamp and self.stamp != origin.stamp:
-            is_known = self.identity.has_id and origin.series.identity.has_id
-            if self.stamp[0] == origin.stamp[0] and not is_known:
-                raise InputError("It was drawn on another image, which has the same UIDs but other pixels.")
-            note = (
+    def _doubt_of_pixels(self, origin: Origin, images: bool | None) -> str:
+        """For a series that has the UIDs which the mask names. Raises InputError if they were reused."""
+        if not self.stamp.get("pixels"):
+            return ""
+        digests = origin.digests_at(self.stamp["at"])
+        if self.stamp["pixels"] in digests or "" in digests:
+            return ""
+        is_one_patient = self.identity.has_id and origin.series.identity.has_id
+        # A part of the series, another stack of it, or a copy that was compressed with loss.
+        if is_one_patient and (not digests or images is False or origin.is_lossy):
+            return (
                 "The image has the UIDs that the mask names, but other slices or pixels than it was drawn on."
             )
-            return Verdict(True, note, doubtful=True)
-        if study is False:
-            return Verdict(True, "The mask names this series, but another study.", doubtful=True)
-        return Verdict(True, "The mask names this series, but another frame of reference." * (frame is False))
+        raise InputError(
+            "It was drawn on another image, which has the same UIDs but other pixels or positions."
+        )
 
 
 def _uids(data_sets: Iterable[Dataset], keyword: str) -> set[str]:
@@ -116,6 +130,8 @@ def _agree(ours: set[str], theirs: set[str]) -> bool | None:
 def _difference(mask: Identity, image: Identity) -> str:
     if mask.has_id and image.has_id and _letters(mask.id) != _letters(image.id):
         return "patient ID"
+    if mask.issuer and image.issuer and _letters(mask.issuer) != _letters(image.issuer):
+        return "issuer of the patient ID"
     if mask.birth_date and image.birth_date and mask.birth_date != image.birth_date:
         return "birth date"
     # Programs drop the later forms of a name, and garble what is not ASCII, so only the rest is compared.
@@ -124,7 +140,7 @@ def _difference(mask: Identity, image: Identity) -> str:
         return ""
     plain = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in names]
     first, second = plain if any(plain) else map(_letters, names)
-    return "patient name" if first != second else ""
+    return "patient name" if first and second and first != second else ""
 
 
 def _letters(text: str) -> str:

@@ -74,7 +74,7 @@ def read_until(source: Source, keyword: str, progress: Progress = SILENT) -> Dat
             )
         # pydicom would inflate the pixels too, however many they are.
         inflated, data = _Watched(Inflating(file, RAW_DEFLATE), progress), bytearray()
-        marker = struct.pack("<HH", last >> 16, last & 0xFFFF) + b"O"
+        marker = b"".join(_tag_and_vr(keyword))[:5]
         while marker not in data[-_BUFFER - len(marker) :] and (more := inflated.read(_BUFFER)):
             data += more
         data += inflated.read(_BUFFER) or b""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import uuid
 from datetime import datetime
 from functools import cached_property
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydicom import config, uid
@@ -16,12 +17,15 @@ from pydicom.dataset import Dataset
 from pydicom.valuerep import validate_value
 
 from algorithms.errors import InputError
+from algorithms.imaging.geometry import POSITION_TOLERANCE_MM
 from viewer.formats.dicom.attributes import code
 from viewer.formats.dicom.frames import Frame
+from viewer.formats.dicom.pixels import PixelReader
 from viewer.formats.dicom.series import DicomSeries
 from viewer.formats.masks.dicom.data_sets import UTF_8, Encoder, item, raw_code, read_until, text_in
 from viewer.formats.masks.dicom.extras import set_extras
 from viewer.formats.series import Series
+from viewer.formats.sources import reason_for
 
 _REQUIRED = """
     PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber
@@ -89,15 +93,22 @@ class Origin:
 
     def uid(self, keyword: str) -> str:
         """The UID that an export carries. Where the series has none, its content decides."""
-        return valid(code(self._values, keyword)) or _derived(keyword, self.series.uid, *self.stamp)
+        if own := valid(code(self._values, keyword)):
+            return own
+        places = np.rint(self.series.geometry.origins * 1000).astype(np.int64).tolist()
+        return _derived(keyword, self.series.uid, places, self.stamp["pixels"])
 
     @cached_property
-    def stamp(self) -> list[str]:
-        """Digests of the geometry and of the middle slice, which tell apart series that share their UIDs."""
-        geometry = self.series.geometry
-        placement = np.rint(np.vstack([geometry.origins, geometry.row_step, geometry.column_step]) * 1000)
-        grid = hashlib.sha256(placement.astype("<i8").tobytes()).hexdigest()[:32]
-        return [grid, self.series.preview().fingerprint]
+    def stamp(self) -> dict[str, Any]:
+        """The place and a digest of the middle slice, which tell apart series whose UIDs do not."""
+        middle = self.series.slices // 2
+        return {"at": self.series.geometry.origins[middle].tolist(), "pixels": _digest(self.frames[middle])}
+
+    def digests_at(self, origin: list[float]) -> set[str]:
+        """Those of the slice at a place, in every phase. Empty if there is none, blank if it is damaged."""
+        distances = np.linalg.norm(self.series.geometry.origins - origin, axis=1)
+        frames = [phase[distances.argmin()] for phase in self.series.frames]
+        return {_digest(frame) for frame in frames if frame and distances.min() <= POSITION_TOLERANCE_MM}
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -134,7 +145,6 @@ class Origin:
 
     def new_data_set(self, sop_class: str, modality: str) -> Dataset:
         """A new series of the same patient, study and frame of reference."""
-        source = read_until(self.frames[0].file.source, "RedPaletteColorLookupTableDescriptor")
         now = datetime.now()
         day, time = f"{now:%Y%m%d}", f"{now:%H%M%S}"
         data_set = item(
@@ -156,26 +166,46 @@ class Origin:
             SoftwareVersions=version("tomolens"),
         )
         for keyword in f"{_REQUIRED} {_IF_PRESENT}".split():
-            if (value := _copied(source, keyword)) or keyword in _REQUIRED.split():
+            if (value := _copied(self._source, keyword)) or keyword in _REQUIRED.split():
                 setattr(data_set, keyword, value)
         set_extras(data_set, image=self.stamp)
         return data_set
 
-    def lossy_compression(self) -> dict[str, str]:
-        """A SEG must say so if its source was ever compressed with loss."""
-        source = read_until(self.frames[0].file.source, "ModalityLUTSequence")
-        return {"LossyImageCompression": "01" if raw_code(source, "LossyImageCompression") == "01" else "00"}
+    @property
+    def is_lossy(self) -> bool:
+        """Whether the images were ever compressed with loss."""
+        return raw_code(self._source, "LossyImageCompression") == "01"
+
+    @cached_property
+    def _source(self) -> Dataset:
+        source = self.frames[0].file.source
+        try:
+            return read_until(source, "ModalityLUTSequence")
+        except Exception as error:
+            raise InputError(f"The image's file {source.name} is needed: {reason_for(error)}") from error
+
+
+def _digest(frame: Frame) -> str:
+    try:
+        stored = PixelReader(None).read(frame)
+    except (InputError, EOFError, OSError):
+        # A damaged slice must not keep anyone from saving their work.
+        return ""
+    values = stored.values * np.float64(stored.slope) + stored.intercept
+    return hashlib.sha256(values.astype("<f4").tobytes()).hexdigest()[:32]
 
 
 def _copied(source: Dataset, keyword: str) -> str:
-    """Names and ids stay as they are. A date, time or sex that is not one is left blank."""
+    """The patient's name and id stay as they are. Anything else that is not valid is left blank."""
     value, vr = text_in(source, keyword, source), dictionary_VR(keyword)
-    if vr == "CS":
+    if keyword in ("PatientName", "PatientID"):
+        return value
+    if keyword == "PatientSex":
         return value if value in ("M", "F", "O") else ""
-    if vr in ("DA", "TM"):
-        value = value.replace(".", "").replace("-", "") if vr == "DA" else value.replace(":", "")
-        try:
-            validate_value(vr, value, config.RAISE)
-        except ValueError:
-            return ""
+    # Old files write 1999.12.31 and 23:59:59.
+    value = re.sub({"DA": "[.-]", "TM": ":"}[vr], "", value) if vr in ("DA", "TM") else value
+    try:
+        validate_value(vr, value, config.RAISE)
+    except ValueError:
+        return ""
     return value

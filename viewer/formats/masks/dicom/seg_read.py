@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from pydicom.dataset import Dataset
@@ -18,7 +20,7 @@ from viewer.formats.dicom.header import Header
 from viewer.formats.dicom.pixels import PixelReader
 from viewer.formats.dicom.series import DicomSeries
 from viewer.formats.masks.dicom.colours import from_cielab
-from viewer.formats.masks.dicom.data_sets import items, raw, raw_code, text_in
+from viewer.formats.masks.dicom.data_sets import items, raw, raw_code, read_until, text_in
 from viewer.formats.masks.dicom.extras import described
 from viewer.formats.masks.dicom.origin import Origin, valid
 from viewer.formats.masks.grids import closest_planes, stack_through
@@ -27,11 +29,20 @@ from viewer.formats.masks.placement import Placement
 from viewer.formats.masks.sheets import Sheet
 from viewer.formats.series import Series
 from viewer.formats.sources import Source
+from viewer.formats.streams import RAW_DEFLATE, Inflating
+
+PER_FRAME = "PerFrameFunctionalGroupsSequence"
+# A frame's SegmentIdentificationSequence, its item and its ReferencedSegmentNumber, in little endian.
+# Finding these is far quicker than having pydicom parse every frame, which is left for unusual files.
+_SEGMENT_NUMBER = re.compile(
+    rb"\x62\0\x0a\0(?:SQ\0\0)?.{4}\xfe\xff\0\xe0.{4}\x62\0\x0b\0(?:US\x02\0|\x02\0\0\0)(..)", re.DOTALL
+)
 
 
 class SegReader:
-    def __init__(self, source: Source, header: Header, data_set: Dataset) -> None:
-        self._data_set = data_set
+    def __init__(self, source: Source, header: Header, data_set: Dataset, progress: Progress) -> None:
+        """`data_set` ends before the per-frame groups."""
+        self._source, self._header, self._data_set, self._progress = source, header, data_set, progress
         self._kind = raw_code(data_set, "SegmentationType").upper()
         if self._kind not in ("BINARY", "FRACTIONAL", "LABELMAP"):
             raise InputError("It is not a binary, fractional or label map segmentation.")
@@ -42,20 +53,17 @@ class SegReader:
         self._frames = frames_of(source, grey)
         if is_short(self._frames[0].file):
             raise InputError("The file is cut off: it holds fewer pixels than its header describes.")
-        self._groups = items(data_set, "PerFrameFunctionalGroupsSequence")
         self._pixels = PixelReader(None)
         self._maximum = data_set.get("MaximumFractionalValue") or 255
         self._background = data_set.get("PixelPaddingValue") or 0
         self._has_fractions = False
 
-    def read(
-        self, series: Series, drawn_on_it: bool, placement: Placement, progress: Progress
-    ) -> list[Layer]:
-        layers = self._segments()
+    def read(self, series: Series, drawn_on_it: bool, placement: Placement) -> list[Layer]:
+        layers, progress = self._segments(), self._progress
         has_positions = all(frame.plane.orientation and frame.plane.spacing for frame in self._frames)
         widths = self._widths(drawn_on_it) if has_positions else np.empty(0)
         done = 0
-        for (segment, *_), frames in self._stacks(progress).items():
+        for (segment, *_), frames in self._stacks().items():
             part = progress.part(done / len(self._frames), (done := done + len(frames)) / len(self._frames))
             if has_positions:
                 own = widths[[frame.index_in_file for frame in frames]]
@@ -89,33 +97,42 @@ class SegReader:
             layers[value] = described(segment, label, raw_code(segment, "SegmentAlgorithmType"), algorithm)
         return layers
 
-    def _stacks(self, progress: Progress) -> dict[tuple, list[Frame]]:
+    def _stacks(self) -> dict[tuple, list[Frame]]:
         """The frames of each segment and plane. Tiles that share a slice go into stacks of their own."""
-        shared = _segment_in(items(self._data_set, "SharedFunctionalGroupsSequence"))
-        known: dict[bytes, int | None] = {}
+        planes = {frame.plane for frame in self._frames}
+        normals = {plane: steps_of(plane)[2] for plane in planes if plane.orientation}
         seen: Counter[tuple] = Counter()
-        normals = {
-            plane: steps_of(plane)[2] for plane in {f.plane for f in self._frames} if plane.orientation
-        }
         stacks: dict[tuple, list[Frame]] = {}
-        for frame in self._frames:
-            progress.check()
-            groups = self._groups[frame.index_in_file : frame.index_in_file + 1]
-            stored = groups[0].get_item("SegmentIdentificationSequence") if groups else None
-            if stored is not None and isinstance(stored.value, bytes):
-                # Frames repeat a few values, which are parsed once.
-                if stored.value not in known:
-                    known[stored.value] = _segment_in(groups)
-                own = known[stored.value]
-            else:
-                own = _segment_in(groups)
-            segment = 0 if self._kind == "LABELMAP" else shared if own is None else own
-            if segment is None:
-                raise InputError(f"It does not say which segment frame {frame.index_in_file + 1} is of.")
+        for frame, segment in zip(self._frames, self._segment_numbers(), strict=True):
             depth = round(normals[frame.plane] @ frame.origin, 1) if frame.plane in normals else frame.order
             seen[segment, frame.plane, depth] += 1
             stacks.setdefault((segment, frame.plane, seen[segment, frame.plane, depth]), []).append(frame)
         return stacks
+
+    def _segment_numbers(self) -> list[int]:
+        """Of each frame. Zero in a label map."""
+        if self._kind == "LABELMAP":
+            return [0] * len(self._frames)
+        with self._source.open() as file:
+            file.seek(self._header.deflated_from)
+            stream = Inflating(file, RAW_DEFLATE) if self._header.deflated_from else file
+            found = _SEGMENT_NUMBER.findall(stream.read(self._header.pixel_start) or b"")
+        if len(found) == len(self._frames):
+            return [int.from_bytes(number, "little") for number in found]
+        named = [self._in_groups(frame, "SegmentIdentificationSequence") for frame in self._frames]
+        if not all(own and "ReferencedSegmentNumber" in own[0] for own in named):
+            raise InputError("It does not say which segment each frame is of.")
+        return [int(own[0].ReferencedSegmentNumber) for own in named]
+
+    def _in_groups(self, frame: Frame, *sequences: str) -> list[Dataset]:
+        """The items at a path in a frame's own functional groups, and then in the shared ones."""
+        groups = self._per_frame[frame.index_in_file : frame.index_in_file + 1]
+        groups += items(self._data_set, "SharedFunctionalGroupsSequence")
+        return [one for group in groups for one in items(group, *sequences)]
+
+    @cached_property
+    def _per_frame(self) -> list[Dataset]:
+        return items(read_until(self._source, "PixelData", self._progress), PER_FRAME)
 
     def _widths(self, drawn_on_it: bool) -> np.ndarray:
         """The depth that each frame stands for. Zero for that of the image's slice."""
@@ -139,13 +156,7 @@ class SegReader:
         slices = {(one.instance, one.frame or 1): index for index, one in enumerate(references)}
         indices = []
         for frame in frames:
-            groups = self._groups[frame.index_in_file : frame.index_in_file + 1]
-            groups += items(self._data_set, "SharedFunctionalGroupsSequence")
-            sources = [
-                one
-                for group in groups
-                for one in items(group, "DerivationImageSequence", "SourceImageSequence")
-            ]
+            sources = self._in_groups(frame, "DerivationImageSequence", "SourceImageSequence")
             named = [
                 (
                     valid(raw_code(one, "ReferencedSOPInstanceUID")),
@@ -170,11 +181,6 @@ class SegReader:
             # Zero and the background trade places, and trade them back once the frames are placed.
             return np.where(values == background, 0, np.where(values == 0, background, values))
         return values
-
-
-def _segment_in(groups: list[Dataset]) -> int | None:
-    named = [one for group in groups for one in items(group, "SegmentIdentificationSequence")]
-    return named[0].get("ReferencedSegmentNumber") if named else None
 
 
 def _stack(frames: list[Frame], widths: np.ndarray, image: Geometry) -> tuple[Geometry, np.ndarray]:

@@ -123,7 +123,7 @@ def _header(origin: Origin, kind: str, bits: int) -> Dataset:
             HighBit=bits - 1,
             PixelRepresentation=0,
             SegmentationType=kind,
-            **origin.lossy_compression(),
+            LossyImageCompression="01" if origin.is_lossy else "00",
         )
     )
     if kind == FRACTIONAL:
