@@ -60,7 +60,7 @@ class Geometry:
     def unplaced(cls, shape: tuple[int, ...], pixel_mm: tuple[float, float] | None = None) -> Geometry:
         """For pictures that have no place in a patient. `pixel_mm` is (between rows, between columns)."""
         down, across = pixel_mm or (1.0, 1.0)
-        affine = [[0, 0, across, 0], [0, down, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]]
+        affine = np.array([[0, 0, across, 0], [0, down, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
         return replace(cls.from_affine(affine, shape), has_scale=pixel_mm is not None, has_orientation=False)
 
     @property

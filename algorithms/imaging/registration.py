@@ -72,7 +72,7 @@ def _coarse(volume: Volume) -> tuple[sitk.Image, sitk.Image]:
     origin, extent = corners.min(0), np.ptp(corners, axis=0)
     step = float(extent.max() / LONGEST_SIDE)
     across, down, deep = np.maximum(np.ceil(extent / step).astype(int), 4 * max(SHRINK_FACTORS)).tolist()
-    planes = (np.array([origin + (0, 0, k * step), (0, step, 0), (step, 0, 0)]) for k in range(deep))
+    planes = (np.array([np.add(origin, (0, 0, k * step)), (0, step, 0), (step, 0, 0)]) for k in range(deep))
     values = np.array(
         [reslice.interpolate(volume, reslice.locate(volume.geometry, p, (down, across))) for p in planes]
     )

@@ -21,7 +21,7 @@ def interpolate(volume: Volume, indices: np.ndarray) -> np.ndarray:
     voxels = np.ascontiguousarray(volume.voxels if volume.is_colour else volume.voxels[..., None])
     values = np.empty((*indices.shape[1:], voxels.shape[3]), np.float32)
     low, high = volume.acquisition.padding or (np.inf, -np.inf)
-    _interpolate(voxels, indices, np.float32(low), np.float32(high), values)
+    _interpolate(voxels, indices, float(np.float32(low)), float(np.float32(high)), values)
     return values if volume.is_colour else values[..., 0]
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 
 # Nothing is much less dense than air. Scanners mark what is outside their field with lower values, and
@@ -58,6 +59,12 @@ class Volume:
     @property
     def is_colour(self) -> bool:
         return self.voxels.ndim == 4
+
+    @property
+    def grey(self) -> np.ndarray:
+        if self.is_colour:
+            raise InputError("This tool needs a grey image, and this one is in colour.")
+        return self.voxels
 
     def scanned(self, values: np.ndarray) -> np.ndarray:
         """Which of these values of the volume are measurements, as opposed to padding or NaN."""

@@ -17,7 +17,7 @@ BATCH, FULL_BATCH_CHUNK = 64, 256
 
 
 class OGRU(nn.Module):
-    """Reads (n, steps, features), of which it sees only the selected ones, and gives a logit for each class."""
+    """Reads the selected ones of (n, steps, features), and gives a logit for each class."""
 
     mean: torch.Tensor
     scale: torch.Tensor
@@ -48,7 +48,7 @@ def fit(
     """Labels that are NaN are unknown, and add nothing to the loss. An SGD iteration is an epoch."""
     network.mean.copy_(sequences.mean((0, 1)))
     network.scale.copy_(sequences.std((0, 1)) + 0.02)
-    weights, targets = class_weights * ~labels.isnan(), labels.nan_to_num()
+    weights, targets = class_weights / class_weights.sum() * ~labels.isnan(), labels.nan_to_num()
     # Starting at each class's base rate spares the first epochs from learning it.
     network.output.bias.data = ((targets.sum(0) + 1) / ((~labels.isnan()).sum(0) + 2)).logit()
 

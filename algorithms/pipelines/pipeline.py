@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +46,11 @@ class Pipeline(ABC):
     @abstractmethod
     def combine(self, slices: np.ndarray) -> np.ndarray:
         """A study's probabilities, from those of its slices in order."""
+
+    @staticmethod
+    @abstractmethod
+    def training_slices(volume: Volume, masks: Iterable[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+        """A study and its masks as the images of a data set. Raises Refused as `analyze` does."""
 
     @classmethod
     @abstractmethod

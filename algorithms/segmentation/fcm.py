@@ -16,6 +16,8 @@ from numpy.typing import ArrayLike
 from algorithms.compute import choose_device
 from algorithms.errors import InputError
 from algorithms.imaging.histogram import histogram
+from algorithms.imaging.region import Box
+from algorithms.imaging.volume import Volume
 from algorithms.progress import SILENT, Progress
 
 MAX_CLUSTERS = 32
@@ -86,6 +88,26 @@ def fuzzy_c_means(
     unit, weights = (torch.tensor(x, dtype=torch.float32, device=on) for x in ((levels - low) / span, counts))
     centers = cluster_histograms(unit, weights[None], clusters, fuzziness, progress.part(0.7, 1))[0]
     return Clustering(values, within, low + span * centers.cpu().numpy().astype(np.float64), fuzziness)
+
+
+def cluster_volume(
+    volume: Volume,
+    box: Box,
+    clusters: int,
+    fuzziness: float,
+    lower: float = -np.inf,
+    upper: float = np.inf,
+    device: str = "auto",
+    progress: Progress = SILENT,
+) -> Clustering:
+    """Cluster the measured values inside a box that lie between the bounds."""
+    values = volume.grey[box]
+    within = np.empty(values.shape, bool)
+    for image, chosen in zip(values, within, strict=True):
+        progress.check()
+        chosen[:] = volume.scanned(image) & (image >= lower) & (image <= upper)
+    mask = None if within.all() else within
+    return fuzzy_c_means(values, clusters, fuzziness, within=mask, device=device, progress=progress)
 
 
 def memberships(values: torch.Tensor, centers: torch.Tensor, fuzziness: float) -> torch.Tensor:

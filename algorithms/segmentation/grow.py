@@ -47,7 +47,7 @@ def grow_region(
         if waiting + 2 * stack.shape[2] + 4 > len(todo):
             todo = np.resize(todo, (2 * (waiting + 2 * stack.shape[2] + 4), 3))
         waiting = _fill(state, thresholded, todo, waiting)
-    for index in np.flatnonzero(thresholded):
+    for index in np.flatnonzero(thresholded).tolist():
         np.equal(state[index], 2, out=state[index].view(np.bool_))
     return state.view(np.bool_).reshape(values.shape)
 

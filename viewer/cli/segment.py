@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,8 +28,8 @@ def fcm(
     out: MaskFile,
     clusters: Annotated[int, typer.Option(min=2, max=32)] = 4,
     fuzziness: Annotated[float, typer.Option(min=1.01, max=10)] = 2.0,
-    lower: Annotated[float | None, typer.Option(help="Leave out values below this.")] = None,
-    upper: Annotated[float | None, typer.Option(help="Leave out values above this.")] = None,
+    lower: Annotated[float, typer.Option(help="Leave out values below this.")] = -math.inf,
+    upper: Annotated[float, typer.Option(help="Leave out values above this.")] = math.inf,
     only: Annotated[
         int | None, typer.Option("--slice", min=0, help="Only this slice, counted from 0.")
     ] = None,
@@ -39,7 +40,7 @@ def fcm(
     volume = _open(path, series, out)
     import numpy as np
 
-    from algorithms.segmentation.tools import cluster_volume
+    from algorithms.segmentation.fcm import cluster_volume
 
     if only is not None and only >= volume.geometry.shape[0]:
         raise InputError(f"{path}: there is no slice {only}; the last is {volume.geometry.shape[0] - 1}.")
@@ -73,7 +74,7 @@ def grow(
         raise typer.BadParameter("it must not be above --upper.", param_hint="--lower")
     volume = _open(path, series, out)
     from algorithms.imaging.measure import volume_ml
-    from algorithms.segmentation.tools import grow_in_volume, range_around
+    from algorithms.segmentation.seeds import grow_in_volume, range_around
 
     if (voxel := volume.geometry.voxel_at((x, y, z))) is None:
         raise InputError(f"{path}: the seed {seed} is outside the image. It is in LPS millimetres.")

@@ -11,6 +11,9 @@ from viewer.cli import options
 
 def view(
     paths: Annotated[list[Path] | None, typer.Argument(help="Image files, folders or zip archives.")] = None,
+    mask: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A mask or a project to put on the image.")
+    ] = None,
     analyze: options.AnalyzeAtOnce = None,
     screenshot: Annotated[
         Path | None, typer.Option(metavar="PNG", help="Save the window once all is drawn, and exit.")
@@ -18,7 +21,9 @@ def view(
     device: options.Device = "auto",
 ) -> None:
     """Open the window. This is what `tomolens` does when it is given no command."""
-    for path in paths or []:
+    if (mask or analyze) and not paths:
+        raise typer.BadParameter("--mask and --analyze need an image to open.")
+    for path in (paths or []) + (mask or []):
         if not path.exists():
             raise InputError(
                 f"{path}: there is no such file or folder. See `tomolens --help` for the commands."
@@ -28,4 +33,4 @@ def view(
     check_platform()
     from viewer.ui.application import run
 
-    run(paths or [], analyze, screenshot, device)
+    run(paths or [], mask or [], analyze, screenshot, device)

@@ -54,7 +54,8 @@ def _mask_names(files: list[str]) -> dict[str, Path]:
 
 def _plot(folder: Path, evaluation: Evaluation, scores: dict[str, Any]) -> None:
     caveat = " (includes training patients)" if scores["includes_training_patients"] else ""
-    roc, calibration = (Figure((5.5, 5.5), layout="constrained").subplots() for _ in range(2))
+    figures = {file: Figure((5.5, 5.5), layout="constrained") for file in ("roc.png", "calibration.png")}
+    roc, calibration = (figure.subplots() for figure in figures.values())
     roc.set(title=f"ROC by slice{caveat}", xlabel="1 − specificity", ylabel="Sensitivity")
     calibration.set(title=f"Calibration{caveat}", xlabel="Predicted probability", ylabel="Share positive")
     for (name, title), truth, predicted in zip(
@@ -66,9 +67,9 @@ def _plot(folder: Path, evaluation: Evaluation, scores: dict[str, Any]) -> None:
             roc.plot(*roc_curve(truth[known], predicted[known])[:2], label=label)
             observed, expected = calibration_curve(truth[known], predicted[known], n_bins=8)
             calibration.plot(expected, observed, marker="o", label=title)
-    for axes, file in ((roc, "roc.png"), (calibration, "calibration.png")):
+    for axes, (file, figure) in zip((roc, calibration), figures.items(), strict=True):
         (folder / file).unlink(missing_ok=True)
         if axes.lines:
             axes.plot([0, 1], [0, 1], color="0.7", linestyle=":")
             axes.legend(loc="lower right", fontsize="small")
-            axes.get_figure(root=True).savefig(folder / file, dpi=130)
+            figure.savefig(folder / file, dpi=130)

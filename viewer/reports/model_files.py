@@ -22,7 +22,8 @@ def _card(model: Model) -> str:
         f"\nModel `{model.id}`. Licence of the weights: {card.licence}.",
         f"\n{NOTICE} {task.blind_spots}",
         f"\n## Training\n\n    {card.command}",
-        f"\nSeed {card.seed}; default threshold {model.threshold}. `model.json` lists hashes of the patients' ids.",
+        f"\nSeed {card.seed}; default threshold {model.threshold}.",
+        "`model.json` lists hashes of the patients' ids.",
         "\n| Data set | Slices | Patients | Validation AUC |\n| --- | --- | --- | --- |",
         *(
             f"| {d['name']} | {d['slices']} | {d['patients']} | {scores.get(d['name']) or '–'} |"

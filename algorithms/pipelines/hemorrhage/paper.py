@@ -67,7 +67,7 @@ class PaperPipeline(HemorrhagePipeline):
         parts = split_by_patient(samples, labels[:, ANY], PARTS, options.seed)
 
         def fitted(rows: np.ndarray, during: Progress) -> tuple[ogru.OGRU, Search]:
-            chosen = [samples[row] for row in np.flatnonzero(rows)]
+            chosen = [samples[row] for row in np.flatnonzero(rows).tolist()]
             search = _select_features(chosen, features[rows, 0], options, compute, during.part(0, 0.05))
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(options.seed)
@@ -85,9 +85,9 @@ class PaperPipeline(HemorrhagePipeline):
                 )
             return network, search
 
-        held_out = np.empty(labels.shape)
+        held_out, validating = np.empty(labels.shape), progress.part(0.1, 0.7, "Cross-validating")
         for part in range(PARTS):
-            span = progress.part(*(0.1 + 0.6 * (part + end) / PARTS for end in (0, 1)), "Cross-validating")
+            span = validating.part(part / PARTS, (part + 1) / PARTS)
             network, _ = fitted(parts != part, span)
             held_out[parts == part] = _probabilities(network, features[parts == part, 0], compute)
         network, search = fitted(parts >= 0, progress.part(0.7, 1, "Fitting the final model"))

@@ -17,7 +17,7 @@ WINDOW_TOP_HU = 80
 CLUSTERS, FUZZINESS = 4, 2.0
 SMOOTHING_PIXELS = 1.0
 # Grey matter reaches about 40 HU. Scanners differ by a few HU, so blood must also stand out.
-BLOOD_HU, BLOOD_CONTRAST_HU = 46, 14
+BLOOD_HU, BLOOD_CONTRAST_HU = 44, 12
 
 CELL, HOG_BINS, LTP_THRESHOLD_HU = 32, 9, 3.0
 GRID = SIZE // CELL - 1
@@ -50,12 +50,13 @@ def _cluster(images: torch.Tensor) -> torch.Tensor:
     # The brightest cluster, by how far it is above the rest of this brain, whatever the scanner's offset.
     segmented = brightest * (levels - median).clamp(min=0)
     dense = (median + BLOOD_CONTRAST_HU).clamp(min=BLOOD_HU)
-    blood = (centers[:, -1:] >= dense) & (levels >= dense) & (levels > centers[:, -2:].mean(1, keepdim=True))
+    # A small bleed shares that cluster with grey matter, so its centre alone would not tell.
+    blood = (levels >= dense) & (levels > centers[:, -2:].mean(1, keepdim=True))
     return torch.stack([table.gather(1, places).view_as(images) * inside for table in (segmented, blood)], 1)
 
 
 def _describe(images: torch.Tensor) -> torch.Tensor:
-    """(n, cells, features). The pattern cells are centred on HoG's blocks, so all three describe one place."""
+    """(n, cells, features). Pattern cells are centred on HoG's blocks, so all describe one place."""
     inner = images[:, CELL // 2 : -CELL // 2, CELL // 2 : -CELL // 2].contiguous()
     codes = lbp_codes(inner), *ltp_codes(inner, LTP_THRESHOLD_HU)
     # Square roots keep the flat background's bin from drowning the others.

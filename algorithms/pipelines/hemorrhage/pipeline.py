@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +19,7 @@ from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.pipeline import Pipeline, Prediction
 from algorithms.pipelines.result import Result, SliceResult, Status, as_point
 from algorithms.pipelines.stage import Stage, run_stages
-from algorithms.progress import Progress
+from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.brain import brain_mask
 
 FEWEST_EXAMPLES = 100
@@ -77,6 +77,15 @@ class HemorrhagePipeline(Pipeline):
 
     def combine(self, slices: np.ndarray) -> np.ndarray:
         return study_probabilities(slices)
+
+    @staticmethod
+    def training_slices(volume: Volume, masks: Iterable[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+        study = Study(Compute("cpu"), volume, Result(HEMORRHAGE.name, "", volume.geometry, ""))
+        _prepare(study, SILENT)
+        shares = [study.slabs.from_mask(mask)[study.judged] for mask in masks]
+        # Relative to each slab's most covered pixel, so that a thin bleed never turns into a negative.
+        masks = [(share > 0) & (share >= share.max((1, 2), keepdims=True) / 2) for share in shares]
+        return study.images[study.judged], masks
 
     def _blood(self, slices: Slices) -> np.ndarray:
         """The outline counts only on slices that the classifier calls positive."""

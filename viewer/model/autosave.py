@@ -1,0 +1,154 @@
+"""Keeping each series' work in the user's data folder, under the series' fingerprint.
+
+A save writes a new file, and only then removes the ones that it continues. So a crash leaves a whole
+file, and two windows need no lock: each keeps a file of its own, and the next opening merges them.
+"""
+
+from __future__ import annotations
+
+import json
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from algorithms.errors import InputError
+from algorithms.imaging.geometry import Geometry
+from viewer.formats.folders import private_folder
+from viewer.model.stored_work import SUFFIX, Stored, digest, read_work, write_work
+from viewer.model.work import Item, State, Work, new_id
+from viewer.reports.json_file import write_json
+
+MAX_RETIRED = 5000
+
+
+class Autosave:
+    """Made on the reading thread, and used by the saving thread alone from then on."""
+
+    def __init__(self, series_key: str, fingerprint: str, geometry: Geometry) -> None:
+        self._series_key, self._fingerprint = series_key, fingerprint
+        self._files: list[str] = []
+        self._seen: dict[str, None] = {}
+        self.notes: list[str] = []
+        self.restored = Work()
+        try:
+            self._restore(geometry)
+        except OSError as error:
+            self.notes.append(f"Earlier work could not be looked for: {error.strerror}.")
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._files)
+
+    def save(self, work: Work) -> None:
+        current = _digests(work)
+        retired = [each for each in self._seen if each not in current]
+        # What was there at the opening matters most, since another window may have started from it.
+        retired = (
+            retired
+            if len(retired) <= MAX_RETIRED
+            else retired[: MAX_RETIRED // 2] + retired[-MAX_RETIRED // 2 :]
+        )
+        name = f"{time.time_ns():020}-{new_id()}{SUFFIX}"
+        write_work(self._folder / name, Stored(self._fingerprint, work, self._files, retired))
+        earlier, self._files, self._seen = self._files, [name], dict.fromkeys(retired) | current
+        for old in earlier:
+            try:
+                (self._folder / old).unlink(missing_ok=True)
+            except OSError:
+                self._files.append(old)
+        self._note_state(work.state)
+
+    @property
+    def _folder(self) -> Path:
+        return private_folder("work") / self._fingerprint
+
+    def _restore(self, geometry: Geometry) -> None:
+        found = self._read_all(geometry)
+        self._files = list(found)
+        continued = {name for stored in found.values() for name in stored.replaces}
+        latest = [stored for name, stored in found.items() if name not in continued]
+        if not latest:
+            return
+        self.restored = merge(latest)
+        self._seen = dict.fromkeys(each for stored in latest for each in stored.retired) | _digests(
+            self.restored
+        )
+        if len(latest) > 1:
+            self.notes.append("This series was edited in two windows at once. The edits of both are kept.")
+        with suppress(OSError):
+            self._note_state(self.restored.state)
+
+    def _read_all(self, geometry: Geometry) -> dict[str, Stored]:
+        """Oldest first. A file that can't be read is left where it is."""
+        found = {}
+        for path in sorted(self._folder.glob(f"[0-9]*{SUFFIX}")):
+            try:
+                found[path.name] = read_work(path, self._fingerprint, geometry)
+            except FileNotFoundError:
+                # Another window has just saved.
+                return self._read_all(geometry)
+            except InputError as error:
+                self.notes.append(f"Some earlier work could not be opened, and was left as it is. {error}")
+        return found
+
+    def _note_state(self, state: State) -> None:
+        if _read_pointer(self._series_key) != (
+            pointer := {"format": 1, "fingerprint": self._fingerprint, "state": state}
+        ):
+            write_json(_pointer(self._series_key), pointer)
+
+
+def merge(versions: Sequence[Stored]) -> Work:
+    """Oldest first. What one changed or deleted is; what several changed is kept from each."""
+
+    def merged(lists: list[tuple[Item, ...]]) -> tuple[Item, ...]:
+        retired = {each for stored in versions for each in stored.retired}
+        by_id: dict[str, dict[str, Item]] = {}
+        for item in (item for items in reversed(lists) for item in items):
+            by_id.setdefault(item.id, {}).setdefault(digest(item), item)
+        kept = []
+        for variants in by_id.values():
+            alive = [item for key, item in variants.items() if key not in retired]
+            # Two that each retired the other are both somebody's latest.
+            alive = alive or (list(variants.values()) if len(variants) > 1 else [])
+            kept += alive[:1] + [
+                replace(item, id=new_id(), name=f"{item.name} (other copy)") for item in alive[1:]
+            ]
+        return tuple(kept)
+
+    works = [stored.work for stored in versions]
+    results = {result.task: result for work in works for result in work.results}
+    segments, measurements = merged([w.segments for w in works]), merged([w.measurements for w in works])
+    return Work(segments, measurements, tuple(results.values()), works[-1].state)
+
+
+def saved_state(series_key: str) -> State | None:
+    """Without reading any pixels. None if the series has no saved work."""
+    with suppress(KeyError, ValueError):
+        return State(str(_read_pointer(series_key)["state"]))
+    return None
+
+
+def delete_work(series_key: str) -> None:
+    fingerprint = str(_read_pointer(series_key).get("fingerprint", ""))
+    if fingerprint.isalnum() and (folder := private_folder("work") / fingerprint).is_dir():
+        shutil.rmtree(folder)
+    _pointer(series_key).unlink(missing_ok=True)
+
+
+def _digests(work: Work) -> dict[str, None]:
+    return dict.fromkeys([*map(digest, work.segments), *map(digest, work.measurements)])
+
+
+def _pointer(series_key: str) -> Path:
+    return private_folder("worklist") / f"{series_key}.json"
+
+
+def _read_pointer(series_key: str) -> dict[str, object]:
+    """It is only a shortcut, which the next opening of the series writes again."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(_pointer(series_key).read_bytes()))
+    return {}

@@ -1,0 +1,199 @@
+"""Masks, projects, measurements and training data, in and out of the window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from algorithms.progress import Progress
+from viewer.formats.masks.layer import Label, Layer
+from viewer.formats.series import Series
+from viewer.formats.table import write_table
+from viewer.jobs.lanes import Job
+from viewer.model.autosave import merge
+from viewer.model.document import Document
+from viewer.model.editor import Editor
+from viewer.model.message import Message
+from viewer.model.overlay import preview_of
+from viewer.model.stored_work import SUFFIX, Stored, read_work, write_work
+from viewer.model.wording import plural
+from viewer.model.work import PALETTE, Work
+
+if TYPE_CHECKING:
+    from viewer.formats.masks.read import Imported
+
+FIGURES = ("length", "width", "angle", "area", "mean", "deviation", "minimum", "maximum")
+
+
+def layers_of(work: Work) -> list[Layer]:
+    """What an export holds: every segment but the rejected findings."""
+    return [
+        Layer(
+            Label(s.name, s.value, s.colour),
+            s.voxels,
+            made_by=f"Tomolens {s.proposal.task} {s.proposal.model}" if s.proposal else "",
+            edited=bool(s.proposal and s.voxels != s.proposal.voxels),
+        )
+        for s in work.segments
+        if not s.rejected
+    ]
+
+
+class Exchange:
+    def __init__(self, editor: Editor, tell: Callable[[Message], object]) -> None:
+        self._editor, self._jobs, self._tell = editor, editor.jobs, tell
+
+    def import_file(self, path: Path) -> None:
+        """A mask or a project, onto the active series."""
+        if not (document := self._editor.document):
+            self._tell(Message("Open the image first, and then its mask.", is_problem=True))
+        elif path.suffix.lower() == SUFFIX:
+            self._import_project(path, document)
+        else:
+
+            def read(progress: Progress) -> Imported:
+                from viewer.formats.masks.read import read_mask
+
+                return read_mask(path, document.series, progress)
+
+            self._jobs.tools.submit(
+                Job("Importing the mask", read, lambda found: self._offer(found, document))
+            )
+
+    def export_mask(self, path: Path, format: str) -> None:
+        """Asks first if the format would lose something, or would carry identity."""
+        if not (document := self._editor.document):
+            return
+        layers, series = layers_of(document.work), document.series
+
+        def check(_: Progress) -> list[str]:
+            from viewer.formats.masks.write import export_cautions
+
+            return export_cautions(format, layers, series)
+
+        def write(progress: Progress) -> list[str]:
+            from viewer.formats.masks.write import write_mask
+
+            return write_mask(path, format, layers, series, progress)
+
+        def export() -> None:
+            self._write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
+
+        def ask(cautions: list[str]) -> None:
+            if cautions:
+                self._tell(Message(" ".join(cautions), choices={"Export": export, "Cancel": lambda: None}))
+            else:
+                export()
+
+        self._jobs.exporting.submit(Job("Checking the export", check, ask))
+
+    def save_project(self, path: Path) -> None:
+        if document := self._editor.document:
+            stored = Stored(document.fingerprint, document.work)
+            self._write(
+                "Saving the project",
+                lambda _: write_work(path, stored),
+                "Saved the project. It holds no images and no identity.",
+                lambda: document.note_kept(stored.work),
+            )
+
+    def export_measurements(self, path: Path) -> None:
+        if not (document := self._editor.document):
+            return
+        volume, measurements = document.volume, document.work.measurements
+        units = ("mm" if volume.geometry.has_scale else "px", volume.acquisition.units)
+
+        def write(_: Progress) -> None:
+            rows = []
+            for each in measurements:
+                figures, centre = each.figures(volume), each.handles.mean(0)
+                values = [round(figures[name], 3) if name in figures else None for name in FIGURES]
+                place = [round(volume.geometry.to_index(centre)[0]) + 1, *centre.round(2).tolist()]
+                rows.append([each.name, str(each.kind), *values, *units, *place])
+            header = [
+                "name",
+                "kind",
+                *FIGURES,
+                "length_unit",
+                "value_unit",
+                "slice",
+                "x_lps",
+                "y_lps",
+                "z_lps",
+            ]
+            write_table(path, header, rows)
+
+        self._write("Exporting measurements", write, f"Exported {plural(len(measurements), 'measurement')}.")
+
+    def export_training(self, folder: Path, task: str, series: Sequence[Series]) -> None:
+        def write(progress: Progress) -> list[str]:
+            from viewer.model.training_data import export_training_data
+
+            return export_training_data(folder, task, series, progress)
+
+        # It reads the autosaves, so it starts once those that are waiting have been written.
+        start = Job(
+            "Saving", lambda _: None, lambda _: self._write("Exporting training data", write, ""), quiet=True
+        )
+        self._jobs.saving.submit(start)
+
+    def _write(
+        self,
+        title: str,
+        write: Callable[[Progress], list[str] | None],
+        success: str,
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
+        def done(notes: list[str] | None) -> None:
+            then()
+            if notes:
+                self._tell(Message(" ".join([success, *notes]).strip()))
+            else:
+                self._editor.hint(success)
+
+        self._jobs.exporting.submit(Job(title, write, done))
+
+    def _import_project(self, path: Path, document: Document) -> None:
+        def add(stored: Stored) -> None:
+            document.edit("Open project", lambda now: merge([Stored("", now), replace(stored, retired=[])]))
+            document.select(next((segment.id for segment in document.work.segments), None))
+
+        self._jobs.tools.submit(
+            Job(
+                "Opening the project", lambda _: read_work(path, document.fingerprint, document.geometry), add
+            )
+        )
+
+    def _offer(self, imported: Imported, document: Document) -> None:
+        # Opening the same mask again, as a start-up argument does, must not double it.
+        present = [segment.voxels for segment in document.work.segments]
+        layers = [
+            (layer.label, layer.voxels)
+            for layer in imported.layers
+            if layer.voxels not in present or not layer.voxels
+        ]
+        if all(voxels in present for _, voxels in layers):
+            self._editor.hint(
+                "The series has these segments already." if imported.layers else "The mask is empty."
+            )
+            return
+
+        def add() -> None:
+            document.show_preview(None)
+            self._editor.add(layers, "Import mask", document=document)
+            if document is self._editor.document and document.selected:
+                self._editor.jump(document.selected)
+
+        if imported.same_grid:
+            add()
+            if imported.notes:
+                self._tell(Message(" ".join(imported.notes)))
+            return
+        colours = [label.colour or PALETTE[n % len(PALETTE)] for n, (label, _) in enumerate(layers)]
+        document.show_preview(
+            preview_of([(voxels, colour) for (_, voxels), colour in zip(layers, colours, strict=True)])
+        )
+        text = " ".join([*imported.notes, "This is a preview. Check that it lies on the right anatomy."])
+        self._tell(Message(text, choices={"Import": add, "Discard": lambda: document.show_preview(None)}))

@@ -1,0 +1,143 @@
+"""`Work` as a file: a zip archive of JSON and packed masks. Autosaves and project files are both this."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from algorithms.errors import InputError
+from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.voxel_set import VoxelSet
+from algorithms.pipelines.result import Result
+from viewer.formats.atomic import replacing
+from viewer.model.measurement import HANDLES, Kind, Measurement, as_points
+from viewer.model.work import Proposal, Review, Segment, State, Work
+from viewer.reports.result_json import result_from_json, result_json
+
+FORMAT = 1
+SUFFIX = ".tomolens"
+MAX_UNPACKED_BYTES = 2 << 30
+_FAULTS = (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError, EOFError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class Stored:
+    fingerprint: str
+    work: Work
+    replaces: list[str] = field(default_factory=list)
+    """For autosaves: the names of the files that this one continues."""
+    retired: list[str] = field(default_factory=list)
+    """For autosaves: the digests of segments and measurements that have been changed or deleted."""
+
+
+def write_work(path: Path, stored: Stored) -> None:
+    work = stored.work
+    content = {
+        "format": FORMAT,
+        "fingerprint": stored.fingerprint,
+        "state": work.state,
+        "segments": [_segment_json(segment) for segment in work.segments],
+        "measurements": [_measurement_json(measurement) for measurement in work.measurements],
+        "results": [result.task for result in work.results],
+        "replaces": stored.replaces,
+        "retired": stored.retired,
+    }
+    masks = [s.voxels for s in work.segments] + [s.proposal.voxels for s in work.segments if s.proposal]
+    entries = {f"masks/{_name(voxels)}": voxels.stored for voxels in masks}
+    entries |= {f"results/{result.task}.json": _result_bytes(result) for result in work.results}
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, data in {"work.json": json.dumps(content).encode(), **entries}.items():
+            archive.writestr(name, data)
+
+
+def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{path}: a project may hold at most {MAX_UNPACKED_BYTES >> 30} GB.")
+            content = json.loads(archive.read("work.json"))
+            if content["format"] > FORMAT:
+                raise InputError(f"{path}: this was saved by a newer version of Tomolens.")
+            if content["fingerprint"] != fingerprint:
+                raise InputError(f"{path}: this project belongs to another series. Open that series first.")
+            results = (json.loads(archive.read(f"results/{task}.json")) for task in content["results"])
+            work = Work(
+                tuple(_segment(entry, archive, geometry) for entry in content["segments"]),
+                tuple(map(_measurement, content["measurements"])),
+                tuple(result_from_json(result, geometry) for result in results),
+                State(content["state"]),
+            )
+            return Stored(fingerprint, work, list(content["replaces"]), list(content["retired"]))
+    except InputError:
+        raise
+    except _FAULTS as error:
+        raise InputError(f"{path}: this is not a whole Tomolens project ({error}).") from error
+
+
+def digest(item: Segment | Measurement) -> str:
+    """Equal for two items only if they are the same in every way."""
+    content = _segment_json(item) if isinstance(item, Segment) else _measurement_json(item)
+    return hashlib.blake2b(json.dumps(content).encode(), digest_size=8).hexdigest()
+
+
+def _name(voxels: VoxelSet) -> str:
+    return hashlib.sha256(voxels.stored).hexdigest()[:24]
+
+
+@lru_cache(maxsize=4)
+def _result_bytes(result: Result) -> bytes:
+    return json.dumps(result_json(result)).encode()
+
+
+def _segment_json(segment: Segment) -> dict[str, Any]:
+    proposal = segment.proposal and vars(segment.proposal) | {"voxels": _name(segment.proposal.voxels)}
+    return vars(segment) | {"voxels": _name(segment.voxels), "proposal": proposal}
+
+
+def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Segment:
+    def voxels(name: str) -> VoxelSet:
+        return VoxelSet.from_stored(archive.read(f"masks/{name}"), geometry.shape)
+
+    segment = replace(Segment(**entry), voxels=voxels(entry["voxels"]), proposal=None)
+    if not (
+        re.fullmatch("#[0-9a-fA-F]{6}", segment.colour)
+        and isinstance(segment.name, str)
+        and segment.value > 0
+    ):
+        raise ValueError("a segment has no valid name, colour or value")
+    if (said := entry["proposal"]) is None:
+        return segment
+    drawn = segment.voxels if said["voxels"] == entry["voxels"] else voxels(said["voxels"])
+    proposal = Proposal(
+        **said | {"voxels": drawn, "tags": tuple(said["tags"]), "review": Review(said["review"])}
+    )
+    return replace(segment, proposal=proposal)
+
+
+def _measurement_json(measurement: Measurement) -> dict[str, Any]:
+    return {name: getattr(measurement, name) for name in ("id", "kind", "name", "points", "directions")}
+
+
+def _measurement(entry: dict[str, Any]) -> Measurement:
+    kind, points, directions = (
+        Kind(entry["kind"]),
+        np.array(entry["points"], float),
+        np.array(entry["directions"], float),
+    )
+    expected = HANDLES.get(kind, max(len(points), 3))
+    if (
+        points.shape != (expected, 3)
+        or directions.shape != (2, 3)
+        or not np.isfinite(points.sum() + directions.sum())
+    ):
+        raise ValueError("a measurement has no valid points")
+    return Measurement(entry["id"], kind, str(entry["name"]), as_points(points), as_points(directions))

@@ -1,0 +1,239 @@
+"""Region growing and thresholding: tools that show a preview until it is confirmed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from algorithms.imaging.cut import Cut, Patch
+from algorithms.imaging.measure import volume_ml
+from algorithms.imaging.region import Box, Region
+from algorithms.imaging.volume import Volume
+from algorithms.imaging.voxel_set import SIDE, VoxelSet
+from algorithms.progress import Progress
+from viewer.formats.masks.layer import Label
+from viewer.jobs.lanes import Job
+from viewer.model import painting
+from viewer.model.document import Document
+from viewer.model.editor import Editor
+from viewer.model.overlay import PREVIEW_COLOUR, Preview, Tint, preview_of
+from viewer.model.pane import Pane
+from viewer.model.tools.navigation import Windowing
+from viewer.model.tools.tool import Pointer, Sketch, Tool
+from viewer.model.wording import plural
+
+# Screen pixels of dragging that widen the range by a factor of e.
+RANGE_PIXELS = 120
+
+
+def select(
+    volume: Volume, box: Box, test: Callable[[np.ndarray], np.ndarray], progress: Progress
+) -> VoxelSet:
+    """The measured voxels in a box whose values pass a test, found a few slices at a time."""
+    voxels, (slices, rows, columns) = VoxelSet(), box
+    for start in progress.over(range(slices.start, slices.stop, SIDE)):
+        values = volume.voxels[start : min(start + SIDE, slices.stop), rows, columns]
+        voxels |= VoxelSet.of(
+            Region((start, rows.start, columns.start), test(values) & volume.scanned(values))
+        )
+    return voxels
+
+
+class ValueTool(Tool):
+    """Works on the grey values of the active series, in three dimensions or on one slice."""
+
+    flat = False
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        self.document: Document | None = None
+        self.lower, self.upper = 0.0, 1.0
+
+    def enter(self) -> None:
+        document = self.editor.document
+        if document and document.volume.is_colour:
+            self.editor.hint("This tool needs a grey image, and this one is in colour.")
+        self.document = document if document and not document.volume.is_colour else None
+
+    def leave(self) -> None:
+        super().leave()
+        self.show(None)
+        self.document = None
+
+    def update(self) -> None:
+        """An option has changed."""
+
+    def show(self, preview: Preview | None) -> None:
+        if preview is None:
+            self.editor.jobs.cancel(self)
+        if self.document:
+            self.document.show_preview(preview)
+        self.changed.emit()
+
+    @property
+    def flat_axis(self) -> int | None:
+        """A resampled view has no slices of its own, so the acquired one through the crosshair stands in."""
+        return (self.views.active.stack.axis or 0) if self.flat else None
+
+    @property
+    def box(self) -> Box:
+        assert self.document
+        geometry = self.document.geometry
+        box = [slice(0, size) for size in geometry.shape]
+        if (axis := self.flat_axis) is not None:
+            index = int(
+                np.clip(round(geometry.to_index(self.document.cursor)[axis]), 0, geometry.shape[axis] - 1)
+            )
+            box[axis] = slice(index, index + 1)
+        return tuple(box)
+
+    def limited_to(self, box: Box) -> Callable[[Cut], np.ndarray | bool]:
+        """Which pixels of a cut lie in the box."""
+        if not self.flat:
+            return lambda _: True
+        inside = VoxelSet.of(
+            Region(tuple(side.start for side in box), np.ones([s.stop - s.start for s in box], bool))
+        )
+        return lambda cut: cut.mask(inside)
+
+    def keep(self, document: Document, title: str, voxels: VoxelSet, target: str | None) -> None:
+        """Into the target segment, or else a new one."""
+        if target:
+            document.edit(
+                title, lambda work: painting.change(work, target, voxels, VoxelSet(), self.editor.rule)
+            )
+        else:
+            self.editor.add([(Label(title, 0), voxels)], title, document=document)
+
+    def confirm(self) -> None:
+        segment = self.editor.segment
+        self.apply(new=not (segment and segment.editable))
+
+    def apply(self, new: bool) -> None:
+        raise NotImplementedError
+
+
+class Growing(ValueTool):
+    hint = "Click a seed; drag right to widen the range. Enter adds the region to the selected segment."
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        self.seed: tuple[int, int, int] | None = None
+        self.grown: VoxelSet | None = None
+        self.size = ""
+        self._first_range = 0.0, 1.0
+        self._wanted: bool | None = None
+
+    def pressed(self, pointer: Pointer) -> None:
+        from algorithms.segmentation.seeds import range_around
+
+        if self.document and (voxel := pointer.voxel) and np.isfinite(self.document.volume.voxels[voxel]):
+            self.seed = voxel
+            self.lower, self.upper = self._first_range = range_around(self.document.volume, voxel)
+            self.update()
+
+    def moved(self, pointer: Pointer, before: Pointer) -> None:
+        if self.document and self.seed and self.start and self.dragged:
+            low, high = self._first_range
+            reach = max(high - low, self.views.active.window.width / 100) / 2
+            reach *= np.exp((pointer.place[0] - self.start.place[0]) / RANGE_PIXELS)
+            value, middle = float(self.document.volume.voxels[self.seed]), (low + high) / 2
+            self.lower, self.upper = min(middle - reach, value), max(middle + reach, value)
+            if self.document.volume.voxels.dtype.kind != "f":
+                self.lower, self.upper = round(self.lower), round(self.upper)
+            self.update()
+
+    def update(self) -> None:
+        if not (self.document and self.seed):
+            self.changed.emit()
+            return
+        self._wanted = None
+        volume, settings = self.document.volume, (self.seed, self.lower, self.upper, self.flat_axis)
+
+        def grow(progress: Progress) -> tuple[VoxelSet, str]:
+            from algorithms.segmentation.seeds import grow_in_volume
+
+            region = grow_in_volume(volume, *settings, progress)
+            voxels, geometry = VoxelSet.of(region), volume.geometry
+            if not voxels:
+                return voxels, "The seed's own value is outside the range."
+            return voxels, f"{volume_ml(region, geometry):.2f} mL" if geometry.has_scale else plural(
+                voxels.count, "voxel"
+            )
+
+        def grown(outcome: tuple[VoxelSet, str]) -> None:
+            self.grown, self.size = outcome
+            self.show(preview_of([(outcome[0], PREVIEW_COLOUR)]))
+            if self._wanted is not None:
+                self.apply(self._wanted)
+
+        self.editor.jobs.tools.submit(Job("Growing", grow, grown, key=self, quiet=True))
+        self.changed.emit()
+
+    def apply(self, new: bool) -> None:
+        target = None if new else self.editor.target()
+        if not (self.document and self.seed and (new or target)):
+            return
+        if self.editor.jobs.find(self):
+            # What is kept must be the region for the range as it is now, not the last one drawn.
+            self._wanted = new
+        elif self.grown:
+            self.keep(self.document, "Grown region", self.grown, target.id if target else None)
+            self.abandon()
+
+    def abandon(self) -> bool:
+        had, self.seed, self.grown, self.size = self.seed is not None, None, None, ""
+        self.show(None)
+        return had
+
+    def sketches(self, pane: Pane) -> list[Sketch]:
+        if not (self.seed and pane.document and pane.document is self.document):
+            return []
+        point = pane.document.geometry.to_patient(self.seed)
+        if pane.stack.index_of(point) != pane.index:
+            return []
+        return [Sketch(point + np.outer([-1, 1], arm) * 5 / pane.scale) for arm in pane.stack.directions]
+
+
+class Thresholding(ValueTool, Windowing):
+    hint = "Set the range in the panel. Enter adds what is in it to the selected segment."
+    edits = False
+
+    def enter(self) -> None:
+        super().enter()
+        if self.document:
+            window = self.views.active.window
+            self.lower, self.upper = window.level, window.high
+            self.update()
+
+    def update(self) -> None:
+        if not self.document:
+            return
+        volume, test, within = self.document.volume, self._test(), self.limited_to(self.box)
+        self.show(
+            lambda cut, values: [
+                Tint(Patch(test(values) & volume.scanned(values) & within(cut)), PREVIEW_COLOUR)
+            ]
+        )
+
+    def cursor_moved(self) -> None:
+        if self.flat:
+            self.update()
+
+    def apply(self, new: bool) -> None:
+        target = None if new else self.editor.target()
+        if (document := self.document) and (new or target):
+            volume, box, test = document.volume, self.box, self._test()
+
+            def keep(voxels: VoxelSet) -> None:
+                self.keep(document, "Threshold", voxels, target.id if target else None)
+
+            self.editor.jobs.tools.submit(
+                Job("Thresholding", lambda progress: select(volume, box, test, progress), keep)
+            )
+            self.finished.emit()
+
+    def _test(self) -> Callable[[np.ndarray], np.ndarray]:
+        lower, upper = self.lower, self.upper
+        return lambda values: (values >= lower) & (values <= upper)

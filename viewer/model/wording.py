@@ -1,0 +1,46 @@
+"""Figures as people read them, the same everywhere in the window."""
+
+from algorithms.imaging.measure import Statistics, Summary
+from algorithms.imaging.volume import Volume
+from viewer.model.measurement import Measurement
+
+
+def number(value: float) -> str:
+    """Three figures or so, and never a power of ten for a CT or MR value."""
+    if value % 1 == 0 or abs(value) >= 100:
+        return f"{value:.0f}"
+    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.3g}"
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%: no model is that sure."""
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def value_text(value: float, volume: Volume) -> str:
+    return f"{number(value)} {volume.acquisition.units}".rstrip()
+
+
+def size_text(summary: Summary) -> str:
+    if summary.volume_ml is None or not summary.voxels:
+        return plural(summary.voxels, "voxel") if summary.voxels else "empty"
+    return f"{summary.volume_ml:.{2 if summary.volume_ml < 1 else 1}f} mL"
+
+
+def statistics_lines(values: Statistics, volume: Volume) -> list[str]:
+    mean = f"{number(values.mean)} ± {value_text(values.deviation, volume)}"
+    return [mean, f"{number(values.minimum)} to {value_text(values.maximum, volume)}"]
+
+
+def measurement_lines(measurement: Measurement, volume: Volume) -> list[str]:
+    figures, unit = measurement.figures(volume), "mm" if volume.geometry.has_scale else "px"
+    if "angle" in figures:
+        return [f"{figures['angle']:.1f}°"]
+    if "length" in figures:
+        return [" × ".join(f"{length:.1f}" for length in figures.values()) + f" {unit}"]
+    area = f"{figures.pop('area'):.1f} {unit}²"
+    return [area, *(statistics_lines(Statistics(**figures), volume) if figures else [])]

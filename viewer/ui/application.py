@@ -1,0 +1,103 @@
+"""Starting the window."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from algorithms.errors import InputError, explain
+from viewer.model.message import Message
+from viewer.model.workspace import Workspace
+from viewer.ui.main_window import MainWindow
+from viewer.ui.pictures import save_picture
+from viewer.ui.platform import abort_with_a_sentence
+from viewer.ui.theme import apply_theme
+
+# A worker that runs Python hands the interpreter back this often. The default of 5 ms is paid at every
+# call into Qt, and a frame makes dozens.
+SWITCH_SECONDS = 0.0002
+WARM_UP_DELAY_MS = 250
+
+
+def start_application() -> QApplication:
+    if not isinstance(application := QApplication.instance(), QApplication):
+        abort_with_a_sentence()
+        application = QApplication(["tomolens"])
+    application.setApplicationName("Tomolens")
+    apply_theme(application)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return application
+
+
+def run(
+    paths: Sequence[Path], masks: Sequence[Path], task: str | None, screenshot: Path | None, device: str
+) -> None:
+    workspace = Workspace(device)
+    application = start_application()
+    window = MainWindow(workspace)
+    if paths:
+        workspace.open(paths)
+    for mask in masks:
+        workspace.when_editable(partial(workspace.exchange.import_file, mask))
+    if task:
+        workspace.analysis.task = task
+        workspace.warm_up()
+        workspace.when_editable(workspace.analysis.run)
+    if screenshot:
+        _take_screenshot(window, screenshot)
+        return
+
+    window.show()
+    _warm_up_when_read(window)
+    sys.excepthook = partial(_report, workspace)
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    signal.signal(signal.SIGTERM, lambda *_: QTimer.singleShot(0, window.close))
+    # Python sees a signal only when it next runs, which an idle window would never let it.
+    heartbeat = QTimer(window, interval=300)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    application.exec()
+
+
+def _warm_up_when_read(window: MainWindow) -> None:
+    jobs = window.workspace.jobs
+    timer = QTimer(window, interval=WARM_UP_DELAY_MS)
+
+    def try_now() -> None:
+        if window.isVisible() and not any(job.lane is jobs.reading for job in jobs.active):
+            timer.stop()
+            window.workspace.warm_up()
+
+    timer.timeout.connect(try_now)
+    timer.start()
+
+
+def _take_screenshot(window: MainWindow, path: Path) -> None:
+    workspace, messages = window.workspace, list[Message]()
+    workspace.told.connect(messages.append)
+    workspace.views.anonymous = True
+    window.show()
+    try:
+        # Drawing asks for more, such as thumbnails, so it is done until nothing is left to wait for.
+        while True:
+            workspace.jobs.wait()
+            QApplication.processEvents()
+            picture = window.picture()
+            if not workspace.jobs.active:
+                break
+        if problems := [message.text for message in messages if message.is_problem]:
+            raise InputError(" ".join(problems))
+        save_picture(picture, path)
+    finally:
+        workspace.close()
+
+
+def _report(workspace: Workspace, _kind: type, error: BaseException, _trace: TracebackType | None) -> None:
+    workspace.complain(f"{explain(error.__cause__ or error)} Your work is kept.")

@@ -1,0 +1,201 @@
+"""The window: it puts the parts together, and refreshes them when the workspace changes."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QImage, QKeyEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QWidget
+
+from viewer.model.workspace import Workspace
+from viewer.ui import widgets as w
+from viewer.ui.actions.table import TOOLBAR, action_table
+from viewer.ui.dialogs.requests import Requests
+from viewer.ui.menus import Menus
+from viewer.ui.panels.browser import Browser
+from viewer.ui.panels.messages import Messages
+from viewer.ui.panels.side import WIDTH, SidePanel
+from viewer.ui.panels.status import StatusBar
+from viewer.ui.panels.welcome import Welcome, recent_title
+from viewer.ui.view.area import ViewArea
+from viewer.ui.view.cine import Cine
+
+SIZE = (1360, 860)
+# While a button is down, the panes come first and the panels can wait.
+DRAGGING_REFRESH_MS = 120
+
+
+class MainWindow(QMainWindow):
+    _woken = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        w.having(self, windowTitle="Tomolens", acceptDrops=True)
+        self.workspace = workspace
+        self.requests, self.cine = Requests(self), Cine(workspace, self)
+        self.browser_dock = self._dock("Study list", Qt.DockWidgetArea.LeftDockWidgetArea)
+        self.side_dock = self._dock("Side panel", Qt.DockWidgetArea.RightDockWidgetArea)
+        self.menus = Menus(self, workspace, action_table(self))
+        self.menus.refresh()
+        self.addToolBar(self.menus.toolbar(TOOLBAR))
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+
+        self.browser, self.side = Browser(workspace), SidePanel(workspace, self.menus)
+        self.browser_dock.setWidget(self.browser)
+        self.side_dock.setWidget(self.side)
+        self.welcome, self.messages, self.status = (
+            Welcome(workspace, self.menus.actions),
+            Messages(),
+            StatusBar(workspace),
+        )
+        self.banner = w.label(
+            "These views show different patients, or patients who can't be shown to be the same.",
+            "banner",
+            wrap=True,
+        )
+        self.area = ViewArea(workspace, self.welcome)
+        layout = w.column(self.messages, self.banner, self.area, spacing=0)
+        layout.setStretchFactor(self.area, 1)
+        self.setCentralWidget(w.frame(layout))
+        self.setStatusBar(self.status)
+
+        self._listed: object = None
+        self._recent: list[QAction] = []
+        self._refreshing = QTimer(self, singleShot=True)
+        self._connect()
+        self._restore_geometry()
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._refreshing.stop()
+        found = self.workspace.library.found
+        if found is not self._listed:
+            # The list opens by itself when there is something to choose from or to read in it.
+            self._listed = found
+            self.browser_dock.setVisible(len(found.series) + len(found.masks) + len(found.skipped) > 1)
+        for part in (self.menus, self.side, self.browser, self.welcome, self.status):
+            part.refresh()
+        self.side.setEnabled(bool(found.series))
+        self.banner.setVisible(self.workspace.views.mixes_patients)
+
+    def analyze(self) -> None:
+        self.side_dock.show()
+        self.side.bring_forward(self.side.results)
+        self.workspace.when_editable(self.workspace.analysis.run)
+
+    def rename(self) -> None:
+        panel = self.side.measurements if self.workspace.editor.measurement else self.side.segments
+        self.side_dock.show()
+        self.side.bring_forward(panel)
+        panel.list.rename_current()
+
+    def toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def picture(self) -> QImage:
+        """Of the whole window, without identity. Messages can name files, so they are left out."""
+        self.workspace.views.anonymous = True
+        self.messages.hide()
+        self.refresh()
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        image = self.grab().toImage()
+        self.workspace.views.anonymous = False
+        self.messages.show()
+        self.refresh()
+        return image
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        event.setAccepted(self.menus.key_event(event))
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        event.setAccepted(self.menus.key_event(event))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and not self.isActiveWindow():
+            self.menus.let_go()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.workspace.open(
+            [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()], add=True
+        )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        workspace = self.workspace
+        if at_risk := workspace.finish_saving():
+            text = f"Your edits could not be saved. {at_risk[0].save_error}\n"
+            text += "File > Save project keeps them in another place."
+            if not self.requests.confirm("Unsaved edits", text, "Close and lose them"):
+                workspace.show(at_risk[0].series)
+                event.ignore()
+                return
+        workspace.settings.window_geometry = self.saveGeometry().toBase64().toStdString()
+        workspace.settings.window_state = self.saveState().toBase64().toStdString()
+        workspace.save_settings()
+        self.cine.halt()
+        self.hide()
+        workspace.close()
+
+    def _dock(self, title: str, side: Qt.DockWidgetArea) -> QDockWidget:
+        dock = w.having(
+            QDockWidget(title), objectName=title, features=QDockWidget.DockWidgetFeature.DockWidgetClosable
+        )
+        dock.setTitleBarWidget(QWidget())
+        self.addDockWidget(side, dock)
+        return dock
+
+    def _connect(self) -> None:
+        workspace = self.workspace
+        self._refreshing.timeout.connect(self.refresh)
+        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        workspace.jobs.wake = self._woken.emit
+        self._woken.emit()
+        workspace.changed.connect(self._refresh_soon)
+        workspace.told.connect(self.messages.show_message)
+        workspace.views.changed.connect(self.side.results.show_slice)
+        self.status.progressed.connect(self.side.results.show_progress)
+        self.browser.forget_wanted.connect(self.requests.forget)
+        self.browser.tags_wanted.connect(self.requests.show_tags)
+        self.menus.menus["File/Recent"].aboutToShow.connect(self._list_recent)
+        for frame in self.area.frames:
+            frame.view.pointed.connect(self.status.show_position)
+
+    def _deliver(self) -> None:
+        self.workspace.jobs.deliver()
+
+    def _refresh_soon(self) -> None:
+        dragging = self.workspace.tools.current.start is not None
+        if not (dragging and self._refreshing.isActive()):
+            self._refreshing.start(DRAGGING_REFRESH_MS if dragging else 0)
+
+    def _restore_geometry(self) -> None:
+        settings = self.workspace.settings
+        if not self.restoreGeometry(QByteArray.fromBase64(settings.window_geometry.encode())):
+            room = self.screen().availableSize()
+            offscreen = QApplication.platformName() == "offscreen"
+            self.resize(
+                *(SIZE if offscreen else (min(SIZE[0], room.width()), min(SIZE[1], room.height() - 40)))
+            )
+        if not self.restoreState(QByteArray.fromBase64(settings.window_state.encode())):
+            self.resizeDocks([self.browser_dock, self.side_dock], [250, WIDTH], Qt.Orientation.Horizontal)
+
+    def _list_recent(self) -> None:
+        menu, workspace = self.menus.menus["File/Recent"], self.workspace
+        for action in self._recent:
+            menu.removeAction(action)
+            action.deleteLater()
+        self._recent = []
+        for recent in workspace.library.recent:
+            self._recent.append(
+                action := QAction(w.literal(recent_title(recent, workspace.views.shows_identity)), menu)
+            )
+            action.triggered.connect(partial(self._reopen, recent.paths))
+        menu.insertActions(menu.actions()[0], self._recent)
+
+    def _reopen(self, paths: list[str], _checked: bool = False) -> None:
+        self.workspace.open([Path(path) for path in paths])

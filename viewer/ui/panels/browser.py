@@ -1,0 +1,197 @@
+"""The study list: patients, studies and series with thumbnails, and the files that could not be used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QPainter
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QTreeWidget, QTreeWidgetItem, QWidget
+
+from viewer.formats.series import Series
+from viewer.model.library import main_series
+from viewer.model.listing import Entry, entries
+from viewer.model.work import State
+from viewer.model.workspace import Workspace
+from viewer.ui import widgets as w
+from viewer.ui.theme import colour
+from viewer.ui.view.layers import as_image
+
+THUMBNAIL, ROW_PADDING = 52, 4
+_STATE_TINTS = {State.TO_DO: "faint", State.IN_PROGRESS: "warning", State.DONE: "good"}
+
+
+class _Item(QTreeWidgetItem):
+    entry: Entry
+
+
+class Browser(QWidget):
+    forget_wanted = Signal(list)
+    tags_wanted = Signal(object)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._library = workspace, workspace.library
+        self.search = QLineEdit(placeholderText="Search studies", clearButtonEnabled=True)
+        self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.tree = w.having(
+            w.unfocused(QTreeWidget()), headerHidden=True, indentation=12, objectName="studies"
+        )
+        self.tree.setVerticalScrollMode(self.tree.ScrollMode.ScrollPerPixel)
+        self.tree.setItemDelegate(_Delegate(self.tree, workspace))
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self._summary = w.label(role="small")
+        self.setLayout(w.column(self.search, self.tree, self._summary, margin=8))
+        self.setMinimumWidth(236)
+        self.items: dict[Hashable, _Item] = {}
+        self._shown: tuple[Any, ...] = (None,)
+        self._current: str | None = None
+
+        self.search.textChanged.connect(self.refresh)
+        self.search.returnPressed.connect(self.search.clearFocus)
+        self.tree.itemClicked.connect(self._open)
+        self.tree.customContextMenuRequested.connect(self._show_menu)
+        self._library.series_changed.connect(self._repaint)
+
+    def refresh(self) -> None:
+        found, document = self._library.found, self._workspace.document
+        shown = found, self.search.text(), self._workspace.views.shows_identity
+        if shown[0] is not self._shown[0] or shown[1:] != self._shown[1:]:
+            self._shown, self._current = shown, None
+            self._update(self.tree.invisibleRootItem(), entries(*shown))
+            studies, count = len(self._library.studies()), len(found.series)
+            self._summary.setText(f"{studies:,} {'study' if studies == 1 else 'studies'} · {count:,} series")
+        if (
+            document
+            and document.series.key != self._current
+            and (item := self.items.get(document.series.key))
+        ):
+            self._current = document.series.key
+            self.tree.setCurrentItem(item)
+
+    def _update(self, parent: QTreeWidgetItem, wanted: list[Entry]) -> None:
+        """Rows that stay are kept, so that the list neither jumps nor folds while a scan adds to it."""
+        keys = {entry.key for entry in wanted}
+        for index in reversed(range(parent.childCount())):
+            if isinstance(old := parent.child(index), _Item) and old.entry.key not in keys:
+                self._remove(old, parent)
+        for index, entry in enumerate(wanted):
+            item = self.items.get(entry.key)
+            if not item or parent.child(index) is not item:
+                if item:
+                    self._remove(item, item.parent() or self.tree.invisibleRootItem())
+                item = self.items[entry.key] = _Item()
+                item.entry = entry
+                parent.insertChild(index, item)
+                item.setExpanded(not entry.folded)
+            item.entry = entry
+            if item.text(0) != (text := f"{entry.title}\n{entry.detail}"):
+                item.setText(0, text)
+                item.setToolTip(0, w.tooltip(text.strip()))
+            self._update(item, entry.children)
+
+    def _remove(self, item: _Item, parent: QTreeWidgetItem) -> None:
+        self._update(item, [])
+        parent.removeChild(item)
+        del self.items[item.entry.key]
+
+    def _open(self, item: _Item) -> None:
+        entry = item.entry
+        if entry.kind == "series":
+            self._workspace.show(entry.series[0])
+        elif entry.kind == "study":
+            self._workspace.show_study(entry.series)
+        elif entry.kind == "mask" and entry.path:
+            self._workspace.exchange.import_file(entry.path)
+        else:
+            item.setExpanded(not item.isExpanded())
+
+    def _show_menu(self, place: QPoint) -> None:
+        if not isinstance(item := self.tree.itemAt(place), _Item) or item.entry.kind not in (
+            "series",
+            "study",
+        ):
+            return
+        series: Series = main_series(item.entry.series)
+        choices: dict[str, Callable[[], object]] = {
+            "Open beside the current series": lambda: self._workspace.show_beside(series),
+            "Show the header…": lambda: self.tags_wanted.emit(series),
+            "Forget this study…": lambda: self.forget_wanted.emit(self._library.study_of(series)),
+        }
+        w.popup(self, choices, self.tree.viewport().mapToGlobal(place))
+
+    def _repaint(self) -> None:
+        self.tree.viewport().update()
+
+
+class _Delegate(QStyledItemDelegate):
+    def __init__(self, tree: QTreeWidget, workspace: Workspace) -> None:
+        super().__init__(tree)
+        self._tree, self._workspace = tree, workspace
+
+    def sizeHint(self, option: Any, index: Any) -> QSize:
+        entry = self._entry(index)
+        lines = option.fontMetrics.height() * (1 + bool(entry.detail))
+        return QSize(100, max(lines, THUMBNAIL * (entry.kind == "series")) + 2 * ROW_PADDING)
+
+    def paint(self, painter: QPainter, option: Any, index: Any) -> None:
+        entry, library = self._entry(index), self._workspace.library
+        box = option.rect.adjusted(3, ROW_PADDING, -4, -ROW_PADDING)
+        painter.save()
+        if entry.kind == "series":
+            if any(document.series.key == entry.key for document in self._workspace.views.documents):
+                painter.fillRect(option.rect, colour("selected"))
+            self._paint_thumbnail(
+                painter, QRect(box.left(), box.top(), THUMBNAIL, THUMBNAIL), entry.series[0]
+            )
+            box.setLeft(box.left() + THUMBNAIL + 8)
+        font, height = QFont(option.font), option.fontMetrics.height()
+        top = box.center().y() + 1 - height * (1 + bool(entry.detail)) // 2
+        font.setWeight(QFont.Weight.DemiBold if entry.kind == "patient" else QFont.Weight.Normal)
+        self._write(painter, font, "text", QRect(box.left(), top, box.width(), height), entry.title)
+        font.setWeight(QFont.Weight.Normal)
+        font.setPixelSize(11)
+        line = QRect(box.left(), top + height, box.width(), height)
+        if entry.kind == "study":
+            state = library.state_of(entry.series)
+            self._write(painter, font, _STATE_TINTS[state], line, state, Qt.AlignmentFlag.AlignRight)
+            line.setRight(line.right() - painter.fontMetrics().horizontalAdvance(state) - 6)
+        self._write(painter, font, "muted", line, entry.detail)
+        painter.restore()
+
+    def _entry(self, index: Any) -> Entry:
+        item = self._tree.itemFromIndex(index)
+        assert isinstance(item, _Item)
+        return item.entry
+
+    def _paint_thumbnail(self, painter: QPainter, box: QRect, series: Series) -> None:
+        painter.fillRect(box, Qt.GlobalColor.black)
+        hidden = series.acquisition.may_show_text and not self._workspace.views.shows_identity
+        if not hidden and (thumbnail := self._workspace.library.thumbnail(series)):
+            target = QRectF(
+                0, 0, THUMBNAIL * min(thumbnail.aspect, 1), THUMBNAIL * min(1 / thumbnail.aspect, 1)
+            )
+            target.moveCenter(QRectF(box).center())
+            size = target.size().toSize() * self._tree.devicePixelRatioF()
+            painter.drawImage(
+                target,
+                as_image(thumbnail.shades).scaled(size, mode=Qt.TransformationMode.SmoothTransformation),
+            )
+
+    @staticmethod
+    def _write(
+        painter: QPainter,
+        font: QFont,
+        tint: str,
+        box: QRect,
+        text: str,
+        side: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
+    ) -> None:
+        painter.setFont(font)
+        painter.setPen(colour(tint))
+        painter.drawText(
+            box,
+            side | Qt.AlignmentFlag.AlignVCenter,
+            painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width()),
+        )

@@ -1,0 +1,48 @@
+"""Messages above the panes. They never block the window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QWidget
+
+from viewer.model.message import Message
+from viewer.ui import widgets as w
+
+MOST_SHOWN = 3
+
+
+class Messages(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: dict[QFrame, Message] = {}
+        self._column = w.column(spacing=1)
+        self.setLayout(self._column)
+
+    def show_message(self, message: Message) -> None:
+        """A new question takes the place of an open one, whose answer is then no."""
+        for frame, old in list(self.shown.items()):
+            if old.text == message.text or (old.choices and message.choices):
+                self._close(frame, lambda: None)
+        notes = [frame for frame, old in self.shown.items() if not old.choices]
+        if len(notes) >= MOST_SHOWN:
+            self._close(notes[0], lambda: None)
+
+        text = w.label(message.text, wrap=True)
+        text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        layout = w.row(text, margin=8)
+        layout.setStretch(0, 1)
+        frame = w.frame(layout, "problem" if message.is_problem else "note")
+        for number, (title, call) in enumerate((message.choices or {"Dismiss": lambda: None}).items()):
+            role = "primary" if number == 0 and len(message.choices) > 1 else ""
+            layout.addWidget(w.button(title, partial(self._close, frame, call), role))
+        self.shown[frame] = message
+        self._column.addWidget(frame)
+
+    def _close(self, frame: QFrame, then: Callable[[], object]) -> None:
+        del self.shown[frame]
+        frame.hide()
+        frame.deleteLater()
+        then()

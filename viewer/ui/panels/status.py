@@ -1,0 +1,97 @@
+"""The status bar: a hint, the position under the pointer, running jobs, saving, and the device."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
+
+from algorithms.imaging.orientation import letters
+from algorithms.pipelines.result import NOTICE
+from viewer.jobs.lanes import Job
+from viewer.model.tools.tool import Pointer
+from viewer.model.workspace import Workspace
+from viewer.ui import widgets as w
+
+HINT_MS, PROGRESS_MS = 6000, 80
+
+
+class StatusBar(QStatusBar):
+    progressed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._workspace = workspace
+        self.hint, self.position, self.stage, self.saving, self.device = (w.label() for _ in range(5))
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.progress = QProgressBar(textVisible=False, maximum=1000)
+        self.progress.setFixedWidth(110)
+        self.cancel = w.button("Cancel", self._cancel, "link")
+        self._job = w.frame(w.row(self.stage, self.progress, self.cancel))
+        self.addWidget(self.hint, 1)
+        for widget in (self.position, self._job, self.saving, self.device, w.label(NOTICE)):
+            self.addPermanentWidget(widget)
+        self.setFixedHeight(self.cancel.sizeHint().height() + 6)
+
+        self._fading = QTimer(self, singleShot=True, interval=HINT_MS)
+        self._fading.timeout.connect(self.refresh)
+        self._polling = QTimer(self, interval=PROGRESS_MS)
+        self._polling.timeout.connect(self._show_jobs)
+        workspace.hinted.connect(self._show_hint)
+
+    def refresh(self) -> None:
+        workspace, document = self._workspace, self._workspace.document
+        if not self._fading.isActive():
+            self.hint.setText(workspace.tools.current.hint if document else "")
+            w.set_role(self.hint, "")
+        failed = bool(document and document.save_error)
+        saved = (
+            "Saved"
+            if document and document.is_saved and document.has_saved_work
+            else "Saving…" * bool(document and not document.is_saved)
+        )
+        w.show_text(self.saving, "Not saved" if failed else saved)
+        self.saving.setToolTip(
+            w.tooltip(document.save_error) if document and failed else "Edits are saved as you go."
+        )
+        w.set_role(self.saving, "alarm" * failed)
+        self.device.setText(f"Device: {workspace.device_name or 'checking…'}")
+        self._show_jobs()
+
+    def show_position(self, pointer: Pointer | None) -> None:
+        voxel = pointer.voxel if pointer and pointer.pane.document else None
+        if not (pointer and voxel):
+            self.position.clear()
+        elif (geometry := pointer.pane.cut.geometry).has_scale and geometry.has_orientation:
+            sides = (
+                f"{letters(axis * (mm or 1))} {abs(mm):.1f}"
+                for axis, mm in zip(np.eye(3), pointer.point, strict=True)
+            )
+            self.position.setText("  ".join(sides) + " mm")
+        else:
+            self.position.setText(f"row {voxel[1]}, column {voxel[2]}")
+
+    def _visible_jobs(self) -> list[Job]:
+        return [job for job in self._workspace.jobs.active if not (job.quiet or job.cancelled.is_set())]
+
+    def _show_jobs(self) -> None:
+        jobs = self._visible_jobs()
+        self._job.setVisible(bool(jobs))
+        if not jobs:
+            self._polling.stop()
+            return
+        if not self._polling.isActive():
+            self._polling.start()
+        self.stage.setText((jobs[0].stage or jobs[0].title) + f" (+{len(jobs) - 1} more)" * (len(jobs) > 1))
+        self.progress.setValue(round(1000 * jobs[0].fraction))
+        self.progressed.emit()
+
+    def _cancel(self) -> None:
+        for job in self._visible_jobs()[:1]:
+            job.cancel()
+        self._workspace.jobs.changed.emit()
+
+    def _show_hint(self, text: str) -> None:
+        self.hint.setText(text)
+        w.set_role(self.hint, "warning")
+        self._fading.start()

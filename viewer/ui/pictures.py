@@ -1,0 +1,18 @@
+"""Saving what is on the screen."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer
+from PySide6.QtGui import QImage, QImageWriter
+
+from viewer.formats.atomic import replacing
+
+
+def save_picture(image: QImage, path: Path) -> None:
+    """As PNG. Python does the writing, because Qt would not say why it failed."""
+    buffer = QBuffer()
+    writer = QImageWriter(buffer, b"png")
+    writer.setCompression(20)
+    writer.write(image)
+    with replacing(path) as temporary:
+        temporary.write_bytes(buffer.data().data())

@@ -1,0 +1,1 @@
+"""The panes: images, overlays and what is written on them."""
