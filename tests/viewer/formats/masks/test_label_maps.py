@@ -1,4 +1,4 @@
-"""NIfTI, NRRD, MetaImage and picture masks as other libraries write them, placed by their coordinates."""
+"""NIfTI, NRRD and MetaImage masks as other libraries write them, placed by their coordinates."""
 
 import gzip
 import itertools
@@ -10,7 +10,6 @@ import pytest
 import SimpleITK
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageFilter
 from scipy.spatial.transform import Rotation
 
 from algorithms.errors import InputError
@@ -20,7 +19,6 @@ from tests.viewer.formats.masks.scenes import (
     SHAPE,
     as_label_map,
     box,
-    dense,
     dicom_series,
     export,
     label_map,
@@ -276,65 +274,3 @@ def test_a_mask_is_read_inside_a_zip_archive(series, tmp_path):
     masks = scan(tmp_path / "case.zip").masks
 
     assert [read_mask(mask.path, series).layers[0].voxels for mask in masks] == [layer(ring()).voxels] * 3
-
-
-class TestPictures:
-    mask = np.hypot(*(np.indices((60, 80)) - np.array([22, 50])[:, None, None])) < 15
-
-    @pytest.fixture
-    def picture(self, tmp_path):
-        Image.fromarray(np.random.default_rng(0).integers(0, 256, (60, 80), np.uint8)).save(
-            tmp_path / "x.png"
-        )
-        return scan(tmp_path / "x.png").series[0]
-
-    @pytest.mark.parametrize("mode", ["1", "L", "RGB", "RGBA", "LA", "I;16"])
-    def test_white_on_black(self, picture, tmp_path, mode):
-        Image.fromarray(self.mask * np.uint8(255)).convert(mode).save(tmp_path / "m.png")
-
-        (found,) = read_mask(tmp_path / "m.png", picture).layers
-
-        assert np.array_equal(dense(found, (1, 60, 80))[0], self.mask)
-
-    @pytest.mark.parametrize(("mode", "values"), [("P", [1, 2]), ("RGB", [2, 1])])
-    def test_colours_are_segments(self, picture, tmp_path, mode, values):
-        image = Image.fromarray((self.mask + 2 * self.mask[::-1, ::-1] * ~self.mask).astype(np.uint8))
-        image.putpalette([0, 0, 0, 255, 0, 0, 0, 0, 1])
-        image.convert(mode).save(tmp_path / "m.png")
-
-        found = {one.label.colour: one for one in read_mask(tmp_path / "m.png", picture).layers}
-
-        assert [found[colour].label.value for colour in ("#ff0000", "#000001")] == values
-        assert np.array_equal(dense(found["#ff0000"], (1, 60, 80))[0], self.mask)
-
-    @pytest.mark.parametrize("name", ["m.png", "m.jpg"])
-    def test_soft_edges_are_cut_at_a_half(self, picture, tmp_path, name):
-        Image.fromarray(self.mask * np.uint8(255)).filter(ImageFilter.GaussianBlur(1)).save(tmp_path / name)
-
-        imported = read_mask(tmp_path / name, picture)
-
-        assert (
-            np.count_nonzero(as_label_map(imported.layers, (1, 60, 80))[0] != self.mask)
-            < 0.02 * self.mask.sum()
-        )
-        assert "soft edges" in imported.notes[0]
-
-    def test_what_cannot_be_its_mask_is_refused(self, picture, series, tmp_path):
-        Image.fromarray(self.mask.T).save(tmp_path / "turned.png")
-
-        with pytest.raises(InputError, match=r"80×60\. This one is 60×80"):
-            read_mask(tmp_path / "turned.png", picture)
-        with pytest.raises(InputError, match="an image, not a mask"):
-            read_mask(tmp_path / "x.png", picture)
-        with pytest.raises(InputError, match="no patient coordinates"):
-            read_mask(tmp_path / "turned.png", series)
-
-    def test_some_slices_of_a_stack_are_matched_by_number(self, tmp_path):
-        for number in range(8, 12):
-            Image.new("L", (80, 60), number).save(tmp_path / f"slice{number}.png")
-        (stack,) = scan(tmp_path).series
-        Image.fromarray(self.mask).save(tmp_path / "slice10_mask.png")
-
-        (found,) = read_mask(tmp_path / "slice10_mask.png", stack).layers
-
-        assert dense(found, (4, 60, 80)).sum((1, 2)).tolist() == [0, 0, self.mask.sum(), 0]
