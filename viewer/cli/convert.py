@@ -1,4 +1,4 @@
-"""`tomolens convert`: an image to NIfTI or NRRD."""
+"""`tomolens convert`: an image to NIfTI or NRRD, or a mask to any mask format."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,19 +7,32 @@ import typer
 
 from algorithms.errors import InputError
 from viewer.cli.console import note, progress_bar
+from viewer.cli.convert_mask import Flatten, MaskFormatName, convert_mask
+from viewer.cli.options import SeriesNumber
 
 
 def convert(
     path: Annotated[Path, typer.Argument(help="A file, a folder, a DICOMDIR or a zip archive.")],
-    out: Annotated[Path, typer.Argument(help="The file to write: .nii, .nii.gz or .nrrd.")],
-    series: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Which series, as `tomolens info` numbers them.")
-    ] = None,
+    out: Annotated[
+        Path, typer.Argument(help="The file to write: .nii, .nii.gz or .nrrd; for a mask also .dcm.")
+    ],
+    series: SeriesNumber = None,
     phase: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Which time point or echo, from 0.")
     ] = None,
+    image: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Makes PATH a mask, and names the image that it is of."),
+    ] = None,
+    format: MaskFormatName = None,
+    flatten: Flatten = False,
 ) -> None:
-    """Write an image as NIfTI or NRRD, without the patient's identity."""
+    """Write an image as NIfTI or NRRD, without the patient's identity; or a mask in another format."""
+    if image is not None:
+        convert_mask(path, out, image, series, format, flatten)
+        return
+    if format or flatten:
+        raise typer.BadParameter("--format and --flatten are for masks, which need --image.")
     from viewer.formats.choose import choose_series
     from viewer.formats.scan import scan
     from viewer.formats.write import check_writable, write_image

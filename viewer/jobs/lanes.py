@@ -176,3 +176,4 @@ class Jobs:
         ):
             lane.close()
         self.active.clear()
+        self._outcomes = SimpleQueue()

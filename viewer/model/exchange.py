@@ -186,7 +186,7 @@ class Exchange:
             if document is self._editor.document and document.selected:
                 self._editor.jump(document.selected)
 
-        if imported.same_grid:
+        if imported.same_grid and not imported.doubtful:
             add()
             if imported.notes:
                 self._tell(Message(" ".join(imported.notes)))

@@ -82,8 +82,12 @@ class Library:
 
         def work(progress: Progress) -> tuple[Found, dict[str, State]]:
             found = scan(
-                paths, progress, remember=True, on_found=lambda part: self._jobs.post(partial(show, part))
+                paths,
+                progress,
+                remember=True,
+                on_found=lambda part: self._jobs.post(partial(show, _newest_first(part))),
             )
+            found = _newest_first(found)
             return found, {each.key: state for each in found.series if (state := saved_state(each.key))}
 
         def finished(outcome: tuple[Found, dict[str, State]]) -> None:
@@ -115,8 +119,16 @@ class Library:
         ]
 
     def state_of(self, study: Sequence[Series]) -> State:
+        """A study is marked on whichever of its series was read."""
         states = {self.states.get(series.key, State.TO_DO) for series in study}
-        return next((state for state in (State.IN_PROGRESS, State.DONE) if state in states), State.TO_DO)
+        return next((state for state in (State.DONE, State.IN_PROGRESS) if state in states), State.TO_DO)
+
+    def main_series(self, listed: Sequence[Series]) -> Series:
+        """The one to open: of the first study, the one that was worked on, or else the first proper stack."""
+        first = next((series for series in listed if not series.auxiliary), listed[0])
+        study = [series for series in listed if series.study.key == first.study.key]
+        state = self.state_of(study)
+        return next((series for series in study if self.states.get(series.key) == state), first)
 
     def note_state(self, series: Series, state: State) -> None:
         if self.states.get(series.key) != state:
@@ -178,9 +190,12 @@ class Library:
         self.changed.emit()
 
 
-def main_series(study: Sequence[Series]) -> Series:
-    """The one to open first."""
-    return next((series for series in study if not series.auxiliary), study[0])
+def _newest_first(found: Found) -> Found:
+    """Within each patient, so that the current study opens and the priors follow."""
+    patients = {key: n for n, key in enumerate(dict.fromkeys(each.patient.key for each in found.series))}
+    series = sorted(found.series, key=lambda each: each.study.date, reverse=True)
+    series.sort(key=lambda each: patients[each.patient.key])
+    return Found(series, found.masks, found.skipped)
 
 
 def _thumbnail(series: Series) -> Thumbnail:

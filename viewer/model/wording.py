@@ -7,9 +7,7 @@ from viewer.model.measurement import Measurement
 
 def number(value: float) -> str:
     """Three figures or so, and never a power of ten for a CT or MR value."""
-    if value % 1 == 0 or abs(value) >= 100:
-        return f"{value:.0f}"
-    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.3g}"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def percent(probability: float) -> str:

@@ -16,7 +16,7 @@ from viewer.model.analysis import Analysis
 from viewer.model.document import Document
 from viewer.model.editor import Editor
 from viewer.model.exchange import Exchange
-from viewer.model.library import Library, main_series
+from viewer.model.library import Library
 from viewer.model.message import Message
 from viewer.model.operations import Operations
 from viewer.model.pane import OBLIQUE, Pane
@@ -203,7 +203,7 @@ class Workspace:
             )
 
     def show_study(self, study: Sequence[Series], keep_layout: bool = False) -> None:
-        series = main_series(study)
+        series = self.library.main_series(study)
         if keep_layout:
             self.show(series, next((pane for pane in self.views.panes if not pane.document), None))
             return

@@ -10,7 +10,6 @@ from PySide6.QtGui import QFont, QPainter
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QTreeWidget, QTreeWidgetItem, QWidget
 
 from viewer.formats.series import Series
-from viewer.model.library import main_series
 from viewer.model.listing import Entry, entries
 from viewer.model.work import State
 from viewer.model.workspace import Workspace
@@ -113,7 +112,7 @@ class Browser(QWidget):
             "study",
         ):
             return
-        series: Series = main_series(item.entry.series)
+        series = self._library.main_series(item.entry.series)
         choices: dict[str, Callable[[], object]] = {
             "Open beside the current series": lambda: self._workspace.show_beside(series),
             "Show the header…": lambda: self.tags_wanted.emit(series),

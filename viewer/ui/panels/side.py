@@ -42,7 +42,7 @@ class SidePanel(QWidget):
         )
         self.state.setToolTip("This study's place in the worklist")
         steps = [w.action_button(actions[name]) for name in ("previous_study", "next_study")]
-        worklist = w.row(w.label("Study", "muted"), self.state, *steps)
+        worklist = w.row(w.label("Status", "muted"), self.state, *steps)
         worklist.setStretchFactor(self.state, 1)
         self.setLayout(
             w.column(

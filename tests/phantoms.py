@@ -1,0 +1,95 @@
+"""Synthetic volumes, defined in patient space so that any geometry shows the same object."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.volume import Acquisition, Volume
+from tests.dicom_files import write_series
+from viewer.formats.write import write_image
+
+CT = Acquisition(modality="CT", units="HU", window=(40, 80))
+BLEED_CENTRE, BLEED_RADIUS = np.array([28.0, -12.0, 10.0]), 16.0
+
+
+def grid(shape, spacing=(1.0, 1.0, 1.0), tilt=0.0, rotation=(0, 0, 0), depths=None):
+    """Centred on the origin. `tilt` is the gantry's, and `rotation` turns all of it, both in degrees."""
+    depths = np.arange(shape[0]) * spacing[0] if depths is None else np.asarray(depths, float)
+    down = np.array([0, np.cos(np.radians(tilt)), -np.sin(np.radians(tilt))]) * spacing[1]
+    across = np.array([spacing[2], 0, 0])
+    corner = -(shape[1] - 1) / 2 * down - (shape[2] - 1) / 2 * across
+    origins = corner + np.outer(depths - (depths[0] + depths[-1]) / 2, [0, 0, 1])
+    turn = Rotation.from_euler("xyz", rotation, degrees=True)
+    return Geometry(turn.apply(origins), turn.apply(down), turn.apply(across), *shape[1:], spacing[0])
+
+
+@st.composite
+def geometries(draw, largest=12):
+    shape = [draw(st.integers(1, largest)) for _ in range(3)]
+    spacing = [draw(st.sampled_from([0.5, 0.8, 1.0, 3.0])) for _ in range(3)]
+    gaps = draw(st.lists(st.sampled_from([1.0, 1.0, 2.5]), min_size=shape[0], max_size=shape[0]))
+    depths = draw(st.sampled_from([None, np.cumsum(gaps) * spacing[0]]))
+    rotation = draw(st.sampled_from([(0, 0, 0), (90, 0, 0), (0, 180, 90), (17, -33, 71)]))
+    return grid(shape, spacing, draw(st.sampled_from([0, 8, -25])), rotation, depths)
+
+
+def places(geometry):
+    return geometry.to_patient(np.moveaxis(np.indices(geometry.shape), 0, -1))
+
+
+def ball(geometry, centre, radius):
+    return np.linalg.norm(places(geometry) - centre, axis=-1) <= radius
+
+
+def head(geometry=None, bleed=True, seed=0):
+    """Scalp, skull, cortex, white matter and ventricles, with a bleed on the patient's left."""
+    geometry = geometry or grid((32, 192, 192), (5, 1.2, 1.2))
+    points = places(geometry).astype(np.float32)
+
+    def inside(centre, radii):
+        return np.square((points - np.float32(centre)) / np.float32(radii)).sum(-1) <= 1
+
+    hu = np.full(geometry.shape, -1000.0)
+    for radii, value in (((76, 94, 76), 20), ((72, 90, 72), 1200), ((65, 83, 65), 36), ((57, 75, 57), 28)):
+        hu[inside((0, 0, 0), radii)] = value
+    for side in (-9, 9):
+        hu[inside((side, 0, 5), (5, 26, 12))] = 6
+    if bleed:
+        hu[inside(BLEED_CENTRE, (BLEED_RADIUS,) * 3)] = 68
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(0, 6, hu.shape), (0, 0.7, 0.7))
+    return Volume(np.rint(hu + noise).astype(np.int16), geometry, CT)
+
+
+def chest():
+    geometry = grid((20, 160, 160), (8, 2.2, 2.2))
+    x, y, _ = np.moveaxis(places(geometry), -1, 0)
+    hu = np.where((x / 160) ** 2 + (y / 110) ** 2 < 1, 40, -1000)
+    hu[((np.abs(x) - 75) / 55) ** 2 + (y / 80) ** 2 < 1] = -850
+    hu[x**2 + (y - 70) ** 2 < 20**2] = 500
+    return Volume(hu.astype(np.int16), geometry, CT)
+
+
+def acquired_as(volume, **changes):
+    return replace(volume, acquisition=replace(volume.acquisition, **changes))
+
+
+def save(volume, path, **elements):
+    """As NIfTI if the name says so, and else as a folder of DICOM files."""
+    path, geometry = Path(path), volume.geometry
+    if ".nii" in path.name:
+        write_image(path, volume)
+        return path
+    spacing = geometry.spacing
+    orientation = (*geometry.column_step / spacing[2], *geometry.row_step / spacing[1])
+    header = {
+        "PixelSpacing": list(spacing[1:].round(6)),
+        "SliceThickness": float(np.mean(geometry.thickness)),
+    }
+    header |= {"WindowCenter": 40, "WindowWidth": 80, "Modality": volume.acquisition.modality}
+    write_series(path, volume.voxels, origins=geometry.origins, orientation=orientation, **header | elements)
+    return path
