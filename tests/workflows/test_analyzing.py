@@ -152,7 +152,7 @@ def test_findings_are_split_relabelled_reviewed_by_one_key_and_merged(desk, head
     desk.press("R")
     assert [(s.name, s.proposal.review) for s in desk.segments] == [
         ("Subdural", "accepted"),
-        ("Intraparenchymal", "rejected"),
+        ("Intraparenchymal 2", "rejected"),
     ]
     assert desk.window.side.results.meaning.text() == "Reviewed: 1 accepted, 1 rejected."
     desk.press("F5")

@@ -57,6 +57,23 @@ def test_a_screenshot_of_what_can_not_be_opened_fails(tmp_path):
     assert (failed.returncode, "a.dcm" in failed.stderr, (tmp_path / "s.png").exists()) == (1, True, False)
 
 
+CLOSING = """
+import os, signal, sys
+from PySide6.QtCore import QTimer
+from viewer.cli.main import main
+from viewer.ui.main_window import MainWindow
+end = {"close": MainWindow.close, "terminate": lambda _: os.kill(os.getpid(), signal.SIGTERM)}[sys.argv[2]]
+MainWindow.showEvent = lambda window, _: QTimer.singleShot(400, lambda: end(window))
+main([sys.argv[1], "--analyze", "hemorrhage"])
+"""
+
+
+@pytest.mark.parametrize("how", ["close", pytest.param("terminate", marks=on_linux)])
+def test_the_process_ends_cleanly_when_closed_during_a_job(head_folder, how):
+    done = run(sys.executable, "-c", CLOSING, head_folder, how, QT_QPA_PLATFORM="offscreen")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 PAINTING = """
 import sys
 from pathlib import Path

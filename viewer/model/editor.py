@@ -140,7 +140,7 @@ class Editor:
     def relabel(self, task: str, category: str) -> None:
         if (document := self.document) and (segment := self.segment):
             listed = self.views.settings.labels
-            label = class_label(task, category, listed)
+            label = class_label(document.work.without(segment.id), task, category)
             changed = labels.renamed(document.work, listed, replace(segment, colour=label.colour), label.name)
             document.edit("Relabel", lambda work: work.with_segments(replace(changed, category=category)))
 

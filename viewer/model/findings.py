@@ -12,7 +12,7 @@ from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import Result
 from viewer.formats.masks.layer import Label
-from viewer.model.labels import listed, new_segment
+from viewer.model.labels import new_segment, numbered
 from viewer.model.work import PALETTE, Proposal, Review, Segment, Work
 
 SAME_FINDING_DICE = 0.5
@@ -37,7 +37,7 @@ def with_result(work: Work, result: Result, proposals: Sequence[Proposal], label
     for proposal in proposals:
         if not any(dice(proposal.voxels, voxels) >= SAME_FINDING_DICE for voxels in kept):
             segment = new_segment(
-                work, labels, class_label(proposal.task, proposal.label, labels), proposal.voxels
+                work, labels, class_label(work, proposal.task, proposal.label), proposal.voxels
             )
             work = work.with_segments(replace(segment, category=proposal.label, proposal=proposal))
     others = tuple(other for other in work.results if other.task != result.task)
@@ -57,11 +57,11 @@ def slices_along(stack: Stack, result: Result) -> np.ndarray | None:
     return np.rint(geometry.to_index(centres)[:, axis]).clip(0, len(result.slices) - 1).astype(int)
 
 
-def class_label(task: str, category: str, labels: Sequence[Label]) -> Label:
+def class_label(work: Work, task: str, category: str) -> Label:
     """Findings of one class share a colour, so that it can be read off the image."""
     classes = TASKS[task].classes
     colour = PALETTE[(list(classes).index(category) - 1) % len(PALETTE)]
-    return listed(classes[category], labels) or Label(classes[category], 0, colour)
+    return Label(numbered(work, classes[category]), 0, colour)
 
 
 def reviewed(segment: Segment, review: Review) -> Segment:

@@ -21,7 +21,16 @@ def category_of(name: str) -> str:
 
 
 def listed(name: str, labels: Sequence[Label]) -> Label | None:
-    return next((label for label in labels if label.name.casefold() == name.casefold()), None)
+    """By name; or, for a numbered finding such as "Subdural 2", by its class."""
+    exact = (label for label in labels if label.name.casefold() == name.casefold())
+    by_class = (label for label in labels if category_of(label.name) == category_of(name) != "")
+    return next(exact, None) or next(by_class, None)
+
+
+def numbered(work: Work, name: str) -> str:
+    """The name, with a number if another segment has it already."""
+    taken = {segment.name for segment in work.segments}
+    return next(each for n in count(1) if (each := f"{name} {n}" if n > 1 else name) not in taken)
 
 
 def new_segment(

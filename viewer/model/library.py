@@ -21,6 +21,7 @@ from viewer.formats.scan import scan
 from viewer.formats.series import Found, Series
 from viewer.jobs.lanes import Job, Jobs
 from viewer.model.autosave import delete_work, saved_state
+from viewer.model.wording import person
 from viewer.model.work import State
 from viewer.reports.json_file import write_json
 
@@ -178,7 +179,9 @@ class Library:
         one = " · ".join(filter(None, [first.modality, first.study.description, first.study.date])) or "Image"
         alone = len({series.patient.key for series in found.series}) == 1
         title = one if len(studies) == 1 else f"{len(studies)} studies"
-        entry = Recent([str(path.resolve()) for path in paths], title, first.patient.name * alone, studies)
+        entry = Recent(
+            [str(path.resolve()) for path in paths], title, person(first.patient.name) * alone, studies
+        )
         self._set_recent([entry, *(old for old in self.recent if old.paths != entry.paths)][:MAX_RECENT])
 
     def _set_recent(self, recent: list[Recent]) -> None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from viewer.formats.series import Found, Series
-from viewer.model.wording import number, plural
+from viewer.model.wording import number, person, plural
 
 MOST_FILES_LISTED = 500
 
@@ -74,7 +74,7 @@ def _patient(series: list[Series], position: int, identity: bool) -> Entry:
     studies = [_study(each, identity) for each in _grouped(series, lambda s: s.study.key).values()]
     # A file that names no patient is known by its own name.
     title = (
-        patient.name
+        person(patient.name)
         or patient.id
         or (first.files[0].name if len(first.files) == 1 else first.files[0].parent.name)
     )
@@ -136,7 +136,7 @@ def _grouped(series: Iterable[Series], key: Callable[[Series], str]) -> dict[str
 def _searchable(series: Series) -> str:
     patient, study = series.patient, series.study
     parts = (
-        patient.name or patient.id or series.files[0].name,
+        person(patient.name) or patient.id or series.files[0].parent.name + " " + series.files[0].name,
         patient.id,
         patient.birth_date,
         study.date,

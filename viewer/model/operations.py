@@ -17,7 +17,7 @@ from viewer.formats.masks.layer import Label
 from viewer.jobs.lanes import Job
 from viewer.model import painting
 from viewer.model.editor import Editor
-from viewer.model.labels import new_segment
+from viewer.model.labels import new_segment, numbered
 from viewer.model.work import Work
 
 MAX_PIECES = 20
@@ -176,7 +176,10 @@ class Operations:
                 if not ((rest := work.segment(segment.id)) and rest.editable):
                     break
                 new = new_segment(
-                    work, editor.views.settings.labels, Label(rest.name, 0), piece & rest.voxels
+                    work,
+                    editor.views.settings.labels,
+                    Label(numbered(work, rest.name), 0),
+                    piece & rest.voxels,
                 )
                 # Each part is compared with its own share of what the model drew.
                 said = rest.proposal

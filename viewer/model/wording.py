@@ -19,6 +19,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def person(name: str) -> str:
+    """DICOM's "Doe^Jane^M" as "Doe, Jane M"."""
+    forms = (form.replace("^", ", ", 1).replace("^", " ").strip(", ") for form in name.split("="))
+    return " = ".join(" ".join(form.split()) for form in forms if form)
+
+
 def value_text(value: float, volume: Volume) -> str:
     return f"{number(value)} {volume.acquisition.units}".rstrip()
 

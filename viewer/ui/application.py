@@ -54,6 +54,7 @@ def run(
         _take_screenshot(window, screenshot)
         return
 
+    window.closed.connect(application.exit)
     window.show()
     _warm_up_when_read(window)
     sys.excepthook = partial(_report, workspace)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QImage, QKeyEvent
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QDockWidget, QMainWindow, QWidget
 
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
@@ -28,6 +28,7 @@ DRAGGING_REFRESH_MS = 120
 
 
 class MainWindow(QMainWindow):
+    closed = Signal()
     _woken = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
@@ -61,6 +62,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(w.frame(layout))
         self.setStatusBar(self.status)
 
+        self._is_closed = False
         self._listed: object = None
         self._recent: list[QAction] = []
         self._refreshing = QTimer(self, singleShot=True)
@@ -127,6 +129,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         workspace = self.workspace
+        if self._is_closed:
+            return
         if at_risk := workspace.finish_saving():
             text = f"Your edits could not be saved. {at_risk[0].save_error}\n"
             text += "File > Save project keeps them in another place."
@@ -138,8 +142,12 @@ class MainWindow(QMainWindow):
         workspace.settings.window_state = self.saveState().toBase64().toStdString()
         workspace.save_settings()
         self.cine.halt()
-        self.hide()
+        # A library that is being loaded can't be interrupted, and nobody should have to watch that.
+        for window in (self, *self.findChildren(QDialog)):
+            window.hide()
         workspace.close()
+        self._is_closed = True
+        self.closed.emit()
 
     def _dock(self, title: str, side: Qt.DockWidgetArea) -> QDockWidget:
         dock = w.having(

@@ -59,6 +59,8 @@ def apply_theme(application: QApplication) -> None:
             palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], colour("faint"))
     application.setPalette(palette)
     application.setStyleSheet(
-        Template((resources.FOLDER / "theme.qss").read_text("utf-8")).substitute(COLOURS)
+        Template((resources.FOLDER / "theme.qss").read_text("utf-8")).substitute(
+            COLOURS, folder=resources.FOLDER.as_posix()
+        )
     )
     application.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))

@@ -1,9 +1,13 @@
 """From blood maps on slabs to separate bleeds on the native grid."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
 from algorithms.imaging import measure
+from algorithms.imaging.region import Region
+from algorithms.imaging.volume import Volume
 from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
 from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
@@ -11,6 +15,8 @@ from algorithms.pipelines.result import Finding, Probabilities, as_point
 from algorithms.progress import Progress
 
 SMALLEST_ML = 0.2
+# Clot stays under 100 HU. An outline includes a blurred rim, so only part of a calcification is denser.
+DENSER_THAN_BLOOD_HU, DENSE_SHARE, METAL_HU = 110, 0.2, 2500
 
 
 def named(probabilities: np.ndarray) -> Probabilities:
@@ -18,15 +24,19 @@ def named(probabilities: np.ndarray) -> Probabilities:
 
 
 def find_bleeds(
-    slabs: Slabs, blood: np.ndarray, probabilities: np.ndarray, progress: Progress
+    slabs: Slabs, blood: np.ndarray, probabilities: np.ndarray, threshold: float, progress: Progress
 ) -> list[Finding]:
-    """Each connected piece of `blood` takes the probabilities of the slabs it lies in, by its area there."""
-    pieces, _ = ndimage.label(blood, np.ones((3, 3, 3)))
+    """The connected pieces of `blood` on positive slabs and their neighbours, into which a bleed tapers.
+
+    A piece takes the probabilities of its positive slabs, by its area in each.
+    """
+    positive = probabilities[:, ANY] >= threshold
+    pieces, _ = ndimage.label(blood & ndimage.binary_dilation(positive)[:, None, None], np.ones((3, 3, 3)))
     candidates = []
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         volumes = np.count_nonzero(pieces[box] == number, axis=(1, 2)) * slabs.widths[box[0]] * PIXEL_MM**2
-        if volumes.sum() >= SMALLEST_ML * 1000:
-            mean = np.average(probabilities[box[0]], axis=0, weights=volumes)
+        if (volumes * positive[box[0]]).sum() >= SMALLEST_ML * 1000:
+            mean = np.average(probabilities[box[0]], axis=0, weights=volumes * positive[box[0]])
             # A speck on a slice that shows a large bleed has that slice's probability, and must not lead.
             candidates.append((mean[ANY] * np.sqrt(volumes.sum()), number, box[0], mean))
     candidates.sort(key=lambda candidate: -candidate[0])
@@ -39,13 +49,23 @@ def find_bleeds(
         diameter, _ = measure.diameters_mm(region, geometry, slabs.turn.axes[0])
         findings.append(
             Finding(
-                id=len(findings) + 1,
+                id=0,
                 label=list(HEMORRHAGE.classes)[int(mean[:ANY].argmax())],
                 probabilities=named(mean),
                 region=region,
                 centroid_lps=as_point(measure.centroid(region, geometry)),
                 volume_ml=measure.volume_ml(region, geometry) if geometry.has_scale else None,
                 diameter_mm=diameter if geometry.has_scale else None,
+                tags=_tags(slabs.volume, region),
             )
         )
-    return findings
+    findings.sort(key=lambda finding: bool(finding.tags))
+    return [replace(finding, id=number) for number, finding in enumerate(findings, 1)]
+
+
+def _tags(volume: Volume, region: Region) -> tuple[str, ...]:
+    """To models that see nothing above 100 HU, calcium and metal look like blood. Native values tell."""
+    values = volume.voxels[region.box][region.mask]
+    if np.mean(values > DENSER_THAN_BLOOD_HU) < DENSE_SHARE:
+        return ()
+    return ("probably metal" if values.max() >= METAL_HU else "probably calcium",)

@@ -68,11 +68,10 @@ class HemorrhagePipeline(Pipeline):
         slabs, slices = [Slabs.of(image) for image in images], Slices(compute)
         slices.take(slabs, progress.part(0, 0.4))
         run_stages(self.slice_stages, slices, progress.part(0.4, 1))
+        slices.blood[slices.probabilities[:, ANY] < self.model.threshold] = False
         return [
             Prediction(probabilities, each.to_region(blood[None]).dense(each.volume.geometry.shape)[0])
-            for each, blood, probabilities in zip(
-                slabs, self._blood(slices), slices.probabilities, strict=True
-            )
+            for each, blood, probabilities in zip(slabs, slices.blood, slices.probabilities, strict=True)
         ]
 
     def combine(self, slices: np.ndarray) -> np.ndarray:
@@ -87,13 +86,9 @@ class HemorrhagePipeline(Pipeline):
         masks = [(share > 0) & (share >= share.max((1, 2), keepdims=True) / 2) for share in shares]
         return study.images[study.judged], masks
 
-    def _blood(self, slices: Slices) -> np.ndarray:
-        """The outline counts only on slices that the classifier calls positive."""
-        return slices.blood & (slices.probabilities[:, ANY] >= self.model.threshold)[:, None, None]
-
     def _conclude(self, study: Study, progress: Progress) -> None:
         result, slabs = study.result, study.slabs
-        study.probabilities[~study.judged] = 0
+        study.probabilities[~study.judged] = study.blood[~study.judged] = 0
         overall = self.combine(study.probabilities)
         result.probabilities = named(overall)
         result.slice_axis, result.slices = slabs.turn.axes[0], _native_slices(slabs, study.probabilities)
@@ -102,7 +97,9 @@ class HemorrhagePipeline(Pipeline):
         result.warnings += omissions
         if overall[ANY] >= self.model.threshold:
             result.status = Status.FLAGGED
-            result.findings = find_bleeds(slabs, self._blood(study), study.probabilities, progress)
+            result.findings = find_bleeds(
+                slabs, study.blood, study.probabilities, self.model.threshold, progress
+            )
         elif result.forced:
             result.status = Status.NOT_ASSESSED
         else:

@@ -89,4 +89,4 @@ def test_registration_finds_a_known_movement():
     matrix = register(fixed, Volume(other.voxels, moved))
     points = np.array([[28.0, -12, 10], [-40, 50, -20], [0, 0, 45]])
     errors = points @ matrix[:3, :3].T + matrix[:3, 3] - (rotation.apply(points) + shift)
-    assert np.linalg.norm(errors, axis=1).max() < 2
+    assert np.linalg.norm(errors, axis=1).max() < old.spacing[0]

@@ -21,7 +21,7 @@ from viewer.model.overlay import PREVIEW_COLOUR, Preview, Tint, preview_of
 from viewer.model.pane import Pane
 from viewer.model.tools.navigation import Windowing
 from viewer.model.tools.tool import Pointer, Sketch, Tool
-from viewer.model.wording import plural
+from viewer.model.wording import number, plural
 
 # Screen pixels of dragging that widen the range by a factor of e.
 RANGE_PIXELS = 120
@@ -158,7 +158,7 @@ class Growing(ValueTool):
             voxels, geometry = VoxelSet.of(region), volume.geometry
             if not voxels:
                 return voxels, "The seed's own value is outside the range."
-            return voxels, f"{volume_ml(region, geometry):.2f} mL" if geometry.has_scale else plural(
+            return voxels, f"{number(volume_ml(region, geometry))} mL" if geometry.has_scale else plural(
                 voxels.count, "voxel"
             )
 

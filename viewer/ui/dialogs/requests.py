@@ -155,10 +155,7 @@ class Requests:
         )
         w.popup(
             self._window,
-            {
-                f"{other.name} (value {other.value})" + " " * n: partial(apply, other.id)
-                for n, other in enumerate(others)
-            },
+            {other.name + "\u200b" * n: partial(apply, other.id) for n, other in enumerate(others)},
         )
 
     def remove_small(self) -> None:

@@ -119,7 +119,7 @@ class SurfaceWindow(QDialog):
                 gl.GLTextItem(pos=centre + 0.55 * extent * side, text=letters(side), color=QColor("#f2e6a7"))
             )
         self.scene.opts["fov"] = 30
-        self.scene.setCameraPosition(Vector(*centre), 2.2 * float(np.linalg.norm(extent)), 15, -70)
+        self.scene.setCameraPosition(Vector(*centre), 1.8 * float(np.linalg.norm(extent)), 15, -70)
 
 
 def _mesh(voxels: VoxelSet, geometry: Geometry, _: Progress) -> Mesh:

@@ -38,6 +38,7 @@ class Browser(QWidget):
             w.unfocused(QTreeWidget()), headerHidden=True, indentation=12, objectName="studies"
         )
         self.tree.setVerticalScrollMode(self.tree.ScrollMode.ScrollPerPixel)
+        self.tree.setSelectionMode(self.tree.SelectionMode.NoSelection)
         self.tree.setItemDelegate(_Delegate(self.tree, workspace))
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self._summary = w.label(role="small")
@@ -52,6 +53,7 @@ class Browser(QWidget):
         self.tree.itemClicked.connect(self._open)
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self._library.series_changed.connect(self._repaint)
+        workspace.views.arranged.connect(self._repaint)
 
     def refresh(self) -> None:
         found, document = self._library.found, self._workspace.document
@@ -67,7 +69,7 @@ class Browser(QWidget):
             and (item := self.items.get(document.series.key))
         ):
             self._current = document.series.key
-            self.tree.setCurrentItem(item)
+            self.tree.scrollToItem(item)
 
     def _update(self, parent: QTreeWidgetItem, wanted: list[Entry]) -> None:
         """Rows that stay are kept, so that the list neither jumps nor folds while a scan adds to it."""

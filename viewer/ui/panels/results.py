@@ -152,6 +152,12 @@ class ResultsPanel(QWidget):
         probability = Cell(
             percent(said.probabilities[TASKS[said.task].headline]), tip="The model's probability"
         )
+        if said.tags:
+            probability = Cell(
+                f"{said.tags[0].split()[-1]}?",
+                tint="warning",
+                tip=f"{said.tags[0].capitalize()}, by its values",
+            )
         cells = Cell(size_text(measured.summary) if measured else ""), probability, _MARKS[said.review]
         return Row(finding.id, finding.name, cells, finding.colour, dim=finding.rejected)
 

@@ -12,7 +12,7 @@ from algorithms.imaging.orientation import letters
 from viewer.model.pane import Pane
 from viewer.model.tools.tool import Pointer
 from viewer.model.views import Views
-from viewer.model.wording import number, value_text
+from viewer.model.wording import number, person, value_text
 from viewer.ui.theme import colour
 
 MARGIN = 9
@@ -112,7 +112,7 @@ def _who(pane: Pane, views: Views, identity: bool) -> list[Line]:
     series = pane.document.series
     patient, date = series.patient, series.study.date
     details = " · ".join(filter(None, [patient.id, patient.birth_date, patient.sex]))
-    lines = [(patient.name, "text"), (details, "muted")] if identity else []
+    lines = [(person(patient.name), "text"), (details, "muted")] if identity else []
     if views.is_prior(pane.document):
         return [*lines, (f"PRIOR {date * identity}", "warning")]
     return [*lines, (date * identity, "muted")]
