@@ -7,6 +7,7 @@ process of its own, one after the other. A frame is timed from the input until i
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -79,6 +80,9 @@ def main():
         [sys.executable, "-m", "benchmarks.window_ours"],
         [arguments.peers, "-m", "benchmarks.window_napari"],
     )
+    # As installing does, and has done for the peers.
+    compileall.compile_dir(HERE.parent / "viewer", quiet=1)
+    compileall.compile_dir(HERE.parent / "algorithms", quiet=1)
     with tempfile.TemporaryDirectory() as name:
         write_study(folder := Path(name))
 

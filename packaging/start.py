@@ -59,6 +59,8 @@ def set_up(extras: str, build: str) -> None:
     pip("install", TORCH, *(["--index-url", TORCH_INDEXES[build]] if build else []))
     if pip("install", "--editable", f"{ROOT}{extras}"):
         sys.exit("The installation failed. The lines above say why.")
+    # pip does this for a wheel, but not for an editable install.
+    subprocess.call([PYTHON, "-m", "compileall", "-q", ROOT / "algorithms", ROOT / "viewer"])
     stamp.write_text(digest + extras)
 
 

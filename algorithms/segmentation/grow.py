@@ -11,6 +11,7 @@ from algorithms.errors import InputError
 from algorithms.progress import SILENT, Progress
 
 RUNS_BETWEEN_CHECKS = 200_000
+LONG_RUN = 16
 
 
 def grow_region(
@@ -34,7 +35,7 @@ def grow_region(
     state = np.zeros(stack.shape, np.uint8)
     thresholded = np.zeros(len(stack), np.bool_)
     low, high = _bounds_for(values.dtype, lower, upper)
-    todo = np.empty((1024, 3), np.int32)
+    todo = np.empty((1024, 3), np.intp)
     todo[0] = (0,) * (3 - values.ndim) + tuple(seed)
     waiting = 1
     while waiting:
@@ -44,8 +45,8 @@ def grow_region(
             if not thresholded[index]:
                 np.logical_and(stack[index] >= low, stack[index] <= high, out=state[index].view(np.bool_))
                 thresholded[index] = True
-        if waiting + 2 * stack.shape[2] + 4 > len(todo):
-            todo = np.resize(todo, (2 * (waiting + 2 * stack.shape[2] + 4), 3))
+        if waiting + 2 * stack.shape[2] + 8 > len(todo):
+            todo = np.resize(todo, (2 * (waiting + 2 * stack.shape[2] + 8), 3))
         waiting = _fill(state, thresholded, todo, waiting)
     for index in np.flatnonzero(thresholded).tolist():
         np.equal(state[index], 2, out=state[index].view(np.bool_))
@@ -63,36 +64,41 @@ def _bounds_for(dtype: np.dtype, lower: float, upper: float) -> tuple[float, flo
 def _fill(state: np.ndarray, thresholded: np.ndarray, todo: np.ndarray, waiting: int) -> int:
     """Work off `todo` until it is empty, or needs more room or another slice. Returns what is left."""
     slices, rows, columns = state.shape
+    voxels = state.reshape(-1)
     for _ in range(RUNS_BETWEEN_CHECKS):
-        if waiting == 0 or waiting + 2 * columns + 4 > len(todo):
+        if waiting == 0 or waiting + 2 * columns + 8 > len(todo):
             break
         k, r, c = todo[waiting - 1, 0], todo[waiting - 1, 1], todo[waiting - 1, 2]
         if not (thresholded[max(k - 1, 0)] and thresholded[min(k + 1, slices - 1)]):
             break
         waiting -= 1
-        line = state[k, r]
-        if line[c] != 1:
+        # Unsigned indices spare each access the test for a negative one.
+        line = (k * rows + r) * columns
+        if voxels[np.uintp(line + c)] != 1:
             continue
-        first, end = c, c + 1
-        while first > 0 and line[first - 1] == 1:
+        first, end = c, c
+        while first > 0 and voxels[np.uintp(line + first - 1)] == 1:
             first -= 1
-        while end < columns and line[end] == 1:
+            voxels[np.uintp(line + first)] = 2
+        while end < columns and voxels[np.uintp(line + end)] == 1:
+            voxels[np.uintp(line + end)] = 2
             end += 1
-        line[first:end] = 2
-        for next_k, next_r in ((k - 1, r + 0), (k + 1, r + 0), (k + 0, r - 1), (k + 0, r + 1)):
+        for next_k, next_r in ((k - 1, r), (k + 1, r), (k, r - 1), (k, r + 1)):
             if not (0 <= next_k < slices and 0 <= next_r < rows):
                 continue
-            beside = state[next_k, next_r, first:end]
-            # Most neighbouring runs are done already, and this loop without branches is vectorised.
-            open_voxels = np.uint8(0)
-            for i in range(len(beside)):
-                open_voxels |= beside[i]
-            if not open_voxels & 1:
-                continue
-            in_run = False
-            for i in range(len(beside)):
-                if beside[i] == 1 and not in_run:
-                    todo[waiting, 0], todo[waiting, 1], todo[waiting, 2] = next_k, next_r, first + i
-                    waiting += 1
-                in_run = beside[i] == 1
+            beside = (next_k * rows + next_r) * columns
+            if end - first > LONG_RUN:
+                # Beside a long run all is often done already, and this loop is vectorised.
+                flags = np.uint8(0)
+                for column in range(first, end):
+                    flags |= voxels[np.uintp(beside + column)]
+                if not flags & 1:
+                    continue
+            # Each run's start is kept without a branch, which noise would make unpredictable.
+            previous = 0
+            for column in range(first, end):
+                top, current = np.uintp(waiting), int(voxels[np.uintp(beside + column)]) & 1
+                todo[top, 0], todo[top, 1], todo[top, 2] = next_k, next_r, column
+                waiting += current & ~previous
+                previous = current
     return waiting

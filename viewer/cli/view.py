@@ -28,9 +28,6 @@ def view(
             raise InputError(
                 f"{path}: there is no such file or folder. See `tomolens --help` for the commands."
             )
-    from viewer.ui.platform import check_platform
+    from viewer.ui.launch import launch
 
-    check_platform()
-    from viewer.ui.application import run
-
-    run(paths or [], mask or [], analyze, screenshot, device)
+    launch(paths or [], mask or [], analyze, screenshot, device)

@@ -123,12 +123,20 @@ class Jobs:
 
     def wait(self, seconds: float = 600, lanes: tuple[Lane, ...] = ()) -> None:
         """Deliver outcomes, without an event loop, until no job is left in these lanes or in any."""
+        if not self.deliver_until(
+            lambda: lanes and not any(job.lane in lanes for job in self.active), seconds
+        ):
+            raise TimeoutError(f"Still running: {[job.title for job in self.active]}")
+
+    def deliver_until(self, enough: Callable[[], object], seconds: float) -> bool:
+        """False if the time ran out first, with jobs still running."""
         deadline = monotonic() + seconds
-        while any(job.lane in lanes or not lanes for job in self.active):
+        while self.active and not enough():
             try:
                 self._outcomes.get(timeout=max(deadline - monotonic(), 0))()
             except Empty:
-                raise TimeoutError(f"Still running: {[job.title for job in self.active]}") from None
+                return False
+        return True
 
     def find(self, key: Hashable) -> Job | None:
         return next((job for job in self.active if job.key == key and not job.cancelled.is_set()), None)

@@ -1,6 +1,8 @@
-"""Loading the slow libraries once the first image is up, so that the first click does not wait for them."""
+"""Loading the slow libraries ahead of their first use, so that a click does not wait for them."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import numpy as np
@@ -9,25 +11,33 @@ from algorithms.pipelines.registry import TASKS
 from algorithms.progress import Progress
 
 
-def warm_up(device: str, progress: Progress) -> str:
+def load_models(device: str, progress: Progress) -> str:
     """Returns the device's name."""
-    # With torch loaded, a full collection holds the interpreter for a tenth of a second.
-    gc.disable()
-    try:
+    with _uncollected():
         from algorithms.compute import Compute
         from algorithms.pipelines.analysis import load_pipeline
 
         name = Compute(device).name
         for task in progress.over(list(TASKS)):
             load_pipeline(task)
-        progress.check()
+        return name
+
+
+def load_tools(_: Progress) -> None:
+    """Only once a tool is in hand: the compiler takes 100 MB that someone who only reads does not need."""
+    with _uncollected():
         from algorithms.segmentation.grow import grow_region
 
         grow_region(np.zeros((1, 1)), (0, 0), 0, 0)
-        for module in ("algorithms.segmentation.seeds", "algorithms.imaging.morphology"):
-            progress.check()
-            import_module(module)
-        return name
+        import_module("algorithms.imaging.morphology")
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A full collection over these libraries' objects would hold the interpreter for a tenth of a second."""
+    gc.disable()
+    try:
+        yield
     finally:
         gc.freeze()
         gc.enable()

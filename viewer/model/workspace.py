@@ -11,7 +11,7 @@ from psygnal import Signal
 from viewer.formats.choose import why_empty
 from viewer.formats.series import Found, Loading, Series
 from viewer.jobs.lanes import Job, Jobs
-from viewer.jobs.warm_up import warm_up
+from viewer.jobs.warm_up import load_models
 from viewer.model.analysis import Analysis
 from viewer.model.document import Document
 from viewer.model.editor import Editor
@@ -168,7 +168,7 @@ class Workspace:
             self.device_name = name
 
         if not self.device_name and not self.jobs.find("warm up"):
-            work = partial(warm_up, self.analysis.device)
+            work = partial(load_models, self.analysis.device)
             self.jobs.algorithms.submit(Job("Loading the models", work, named, key="warm up", quiet=True))
 
     def save_settings(self) -> None:

@@ -1,10 +1,10 @@
-"""Starting the window."""
+"""Showing the window until it is closed, or until it has been photographed."""
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -36,22 +36,17 @@ def start_application() -> QApplication:
     return application
 
 
-def run(
-    paths: Sequence[Path], masks: Sequence[Path], task: str | None, screenshot: Path | None, device: str
-) -> None:
-    workspace = Workspace(device)
+def run(workspace: Workspace, early: list[Message], screenshot: Path | None) -> None:
+    """`early` holds what the workspace has had to say so far."""
     application = start_application()
+    workspace.jobs.deliver()
     window = MainWindow(workspace)
-    if paths:
-        workspace.open(paths)
-    for mask in masks:
-        workspace.when_editable(partial(workspace.exchange.import_file, mask))
-    if task:
-        workspace.analysis.task = task
-        workspace.warm_up()
-        workspace.when_editable(workspace.analysis.run)
+    for message in early:
+        window.messages.show_message(message)
+    gc.freeze()
+    gc.enable()
     if screenshot:
-        _take_screenshot(window, screenshot)
+        _take_screenshot(window, early, screenshot)
         return
 
     window.closed.connect(application.exit)
@@ -80,11 +75,11 @@ def _warm_up_when_read(window: MainWindow) -> None:
     timer.start()
 
 
-def _take_screenshot(window: MainWindow, path: Path) -> None:
-    workspace, messages = window.workspace, list[Message]()
-    workspace.told.connect(messages.append)
+def _take_screenshot(window: MainWindow, messages: list[Message], path: Path) -> None:
+    workspace = window.workspace
     workspace.views.anonymous = True
     window.show()
+    QApplication.processEvents()
     try:
         # Drawing asks for more, such as thumbnails, so it is done until nothing is left to wait for.
         while True:

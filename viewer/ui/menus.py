@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
-from viewer.ui.theme import icon
+from viewer.ui.icons import icon
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
-"""Colours and icons. Dark, so that the image is the brightest thing in the room."""
+"""Colours. Dark, so that the image is the brightest thing in the room."""
 
 from functools import cache
 from string import Template
 
-import qtawesome
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
@@ -41,12 +40,6 @@ _ROLES = {
 @cache
 def colour(name: str) -> QColor:
     return QColor(COLOURS.get(name, name))
-
-
-@cache
-def icon(name: str, tint: str = "text") -> QIcon:
-    shades = {"color": colour(tint), "color_disabled": colour("faint"), "color_on": colour("accent")}
-    return qtawesome.icon(f"mdi6.{name}", **shades)
 
 
 def apply_theme(application: QApplication) -> None:

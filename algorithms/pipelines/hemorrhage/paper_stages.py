@@ -18,6 +18,8 @@ CLUSTERS, FUZZINESS = 4, 2.0
 SMOOTHING_PIXELS = 1.0
 # Grey matter reaches about 40 HU. Scanners differ by a few HU, so blood must also stand out.
 BLOOD_HU, BLOOD_CONTRAST_HU = 44, 12
+# A calcification can take the brightest cluster for itself, and push its border above the blood.
+HIGHEST_BORDER_HU = 48
 
 CELL, HOG_BINS, LTP_THRESHOLD_HU = 32, 9, 3.0
 GRID = SIZE // CELL - 1
@@ -51,7 +53,8 @@ def _cluster(images: torch.Tensor) -> torch.Tensor:
     segmented = brightest * (levels - median).clamp(min=0)
     dense = (median + BLOOD_CONTRAST_HU).clamp(min=BLOOD_HU)
     # A small bleed shares that cluster with grey matter, so its centre alone would not tell.
-    blood = (levels >= dense) & (levels > centers[:, -2:].mean(1, keepdim=True))
+    border = centers[:, -2:].mean(1, keepdim=True).clamp(max=HIGHEST_BORDER_HU)
+    blood = (levels >= dense) & (levels >= border)
     return torch.stack([table.gather(1, places).view_as(images) * inside for table in (segmented, blood)], 1)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from psygnal import Signal
 
+from viewer.jobs.lanes import Job
+from viewer.jobs.warm_up import load_tools
 from viewer.model.document import Document
 from viewer.model.editor import Editor
 from viewer.model.measurement import Kind
@@ -62,6 +64,7 @@ class Toolbox:
         self.borrowed = ""
         """Which of `held` a key is holding."""
         self._document: Document | None = None
+        self._prepared = False
         for tool in self.all.values():
             tool.changed.connect(self._announce)
             tool.finished.connect(self.put_down)
@@ -75,6 +78,9 @@ class Toolbox:
             self.current.leave()
             self.name = name
             self.current.enter()
+        if name in ("grow", "fill", "island") and not self._prepared:
+            self._prepared = True
+            self.current.editor.jobs.tools.submit(Job("Preparing the tool", load_tools, quiet=True))
         self.changed.emit()
 
     def put_down(self) -> None:

@@ -10,7 +10,8 @@ from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QIcon, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem
 
-from viewer.ui.theme import colour, icon
+from viewer.ui.icons import icon
+from viewer.ui.theme import colour
 from viewer.ui.widgets import having, tooltip
 
 ID = Qt.ItemDataRole.UserRole
