@@ -25,6 +25,8 @@ class Card:
     command: str = ""
     seed: int = 0
     licence: str = "unstated"
+    base: str = ""
+    """The id of the model that this one was fine-tuned from."""
     data: list[dict[str, Any]] = field(default_factory=list)
     """For each data set: its name, and how many slices and patients were used."""
     positives: dict[str, int] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class TrainingOptions:
     iterations: int | None = None
     """Shortens or lengthens training. None is the method's own setting."""
     optimizer: str | None = None
+    base: Model | None = None
+    """A model to fine-tune."""
+    checkpoint: Path | None = None
+    """A file in which long training keeps its place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,10 @@ class Pipeline(ABC):
     @abstractmethod
     def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
         """Score single images of a data set, through the same stages as a study."""
+
+    def along(self, slices: np.ndarray) -> np.ndarray:
+        """The probabilities of a stack's slices, in order, once each has been seen beside its neighbours."""
+        return slices
 
     @abstractmethod
     def combine(self, slices: np.ndarray) -> np.ndarray:

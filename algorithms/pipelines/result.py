@@ -9,6 +9,7 @@ import numpy as np
 
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.region import Region
+from algorithms.imaging.volume import Volume
 
 Probabilities = dict[str, float]
 Point = tuple[float, float, float]
@@ -68,6 +69,8 @@ class Result:
     slices: list[SliceResult] = field(default_factory=list, repr=False)
     findings: list[Finding] = field(default_factory=list)
     """The most suspicious first."""
+    heat: Volume | None = field(default=None, repr=False)
+    """From 0 to 1, on a coarse grid of its own: what the model reacted to."""
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 

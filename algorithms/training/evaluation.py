@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from algorithms.compute import Compute
-from algorithms.errors import InputError
 from algorithms.pipelines.model import hash_patient
 from algorithms.pipelines.pipeline import Pipeline
 from algorithms.pipelines.task import Task
@@ -43,6 +42,8 @@ class Evaluation:
                 if prediction.mask is not None:
                     self._compare(sample, prediction.mask)
                     yield sample, prediction.mask
+        for rows in stacks(self.samples):
+            self.probabilities[rows] = self.pipeline.along(self.probabilities[rows])
 
     @property
     def labels(self) -> np.ndarray:
@@ -77,9 +78,7 @@ class Evaluation:
         return sample.fold is not None or not self._has_folds
 
     def _compare(self, sample: Sample, mask: np.ndarray) -> None:
-        if sample.mask and self._is_scored(sample) and (drawn := sample.mask()).any():
-            if drawn.shape != mask.shape:
-                raise InputError(f"{sample.file}: its mask is of size {drawn.shape}, and it is {mask.shape}.")
+        if sample.mask and self._is_scored(sample) and (drawn := sample.checked_mask(mask.shape)).any():
             self.overlaps.append(metrics.dice(drawn, mask))
 
     def _study_scores(self, labels: np.ndarray) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from algorithms.errors import InputError
 from algorithms.imaging.volume import Volume
 
 
@@ -25,6 +26,12 @@ class Sample:
     image: Callable[[], Volume]
     """Reads the slice."""
     mask: Callable[[], np.ndarray] | None = None
+
+    def checked_mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        mask = self.mask() if self.mask else np.zeros(shape, bool)
+        if mask.shape != shape:
+            raise InputError(f"{self.file}: its mask is of size {mask.shape}, and it is {shape}.")
+        return mask
 
 
 def patient_numbers(samples: Sequence[Sample]) -> np.ndarray:

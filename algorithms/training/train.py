@@ -42,4 +42,10 @@ def train(
     for name in dict.fromkeys(sample.dataset for sample in labelled):
         rows = [sample for sample in labelled if sample.dataset == name]
         card.data.append({"name": name, "slices": len(rows), "patients": len({row.patient for row in rows})})
+    if base := options.base:
+        card.base = base.id
+        card.patients = sorted({*card.patients, *base.card.patients})
+        card.positives = {
+            name: max(count, base.card.positives.get(name, 0)) for name, count in card.positives.items()
+        }
     return model

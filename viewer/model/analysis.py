@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from algorithms.errors import Refused, explain
+from algorithms.imaging.volume import Volume
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import Result
 from algorithms.progress import Progress
@@ -64,6 +65,46 @@ class Analysis:
 
         document.refusals.pop(task, None)
         self._jobs.algorithms.submit(Job(TASKS[task].title, work, done, failed, (document, "analyze", task)))
+
+    @property
+    def heat(self) -> Volume | None:
+        result = self._editor.work.result(self.task)
+        return result.heat if result else None
+
+    def toggle_heat(self) -> None:
+        document, heat, task = self._editor.document, self.heat, self.task
+        if not (document and heat):
+            return
+
+        def prepare(_: Progress) -> None:
+            from algorithms.imaging import reslice
+
+            reslice.prepare(heat)
+
+        def toggle(_: None) -> None:
+            document.heat_task = "" if document.heat_task == task else task
+            document.work_changed.emit()
+
+        self._jobs.tools.submit(Job("Preparing the heat map", prepare, toggle, quiet=True))
+
+    def choose_method(self, method: str | None) -> None:
+        self.method, self.model = method, None
+
+    def load_model(self, folder: Path) -> None:
+        """Use a folder that `tomolens train` wrote, once it has proved to load."""
+
+        def load(_: Progress) -> tuple[str, str]:
+            from algorithms.pipelines.analysis import load_pipeline
+            from algorithms.pipelines.model import Model
+
+            model = load_pipeline(Model.read(folder).task, model=folder).model
+            return model.task, model.method
+
+        def use(kind: tuple[str, str]) -> None:
+            (self.task, self.method), self.model = kind, folder
+            self._editor.hint("Analyze now uses your model.")
+
+        self._jobs.algorithms.submit(Job("Loading the model", load, use))
 
     def go_to_worst(self) -> None:
         if (

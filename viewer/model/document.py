@@ -56,6 +56,8 @@ class Document:
         self.selected: str | None = None
         self.selected_measurement: str | None = None
         self.preview: Preview | None = None
+        self.heat_task = ""
+        """The task whose heat map is shown."""
         self.refusals: dict[str, Exception] = {}
         """By task, why the last analysis gave no result."""
         self.provisional = False
@@ -118,6 +120,11 @@ class Document:
 
     def note_kept(self, work: Work) -> None:
         self._kept = work
+
+    @property
+    def heat(self) -> Volume | None:
+        result = self.work.result(self.heat_task)
+        return result.heat if result else None
 
     def load(self) -> None:
         """Read the rest, or take that up again after a cancel."""

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.imaging.cut import Cut, Patch
+from algorithms.imaging.cut import Cut, Patch, ResampledCut
+from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
 
 PREVIEW_COLOUR = "#ffe14d"
+HEAT_COLOUR, HEAT_OPACITY = "#ff9f1a", 0.65
 
 
 class Tint(NamedTuple):
@@ -23,6 +25,11 @@ class Tint(NamedTuple):
 
 Preview = Callable[[Cut, np.ndarray], list[Tint]]
 """Gets a cut and its values. It shows what a tool would do, and is no part of the work."""
+
+
+def heat_on(cut: Cut, heat: Volume) -> Tint:
+    strengths = ResampledCut(heat.geometry, cut.plane, cut.shape).values(heat)
+    return Tint(Patch(np.nan_to_num(strengths).clip(0, 1) * HEAT_OPACITY), HEAT_COLOUR)
 
 
 def preview_of(layers: Sequence[tuple[VoxelSet, str]], filled: bool = True) -> Preview:

@@ -16,6 +16,7 @@ import numpy as np
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.result import Result
 from viewer.formats.atomic import replacing
@@ -73,7 +74,7 @@ def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
             work = Work(
                 tuple(_segment(entry, archive, geometry) for entry in content["segments"]),
                 tuple(map(_measurement, content["measurements"])),
-                tuple(result_from_json(result, geometry) for result in results),
+                tuple(_result(result, geometry) for result in results),
                 State(content["state"]),
             )
             return Stored(fingerprint, work, list(content["replaces"]), list(content["retired"]))
@@ -95,7 +96,24 @@ def _name(voxels: VoxelSet) -> str:
 
 @lru_cache(maxsize=4)
 def _result_bytes(result: Result) -> bytes:
-    return json.dumps(result_json(result)).encode()
+    return json.dumps(result_json(result) | {"heat": result.heat and _heat_json(result.heat)}).encode()
+
+
+def _result(stored: dict[str, Any], geometry: Geometry) -> Result:
+    result = result_from_json(stored, geometry)
+    if heat := stored.get("heat"):
+        values = np.array(heat["percent"], np.float32) / 100
+        result.heat = Volume(
+            values, Geometry(heat["origins"], heat["row_step"], heat["column_step"], *values.shape[1:])
+        )
+    return result
+
+
+def _heat_json(heat: Volume) -> dict[str, Any]:
+    placement = {
+        name: getattr(heat.geometry, name).tolist() for name in ("origins", "row_step", "column_step")
+    }
+    return placement | {"percent": np.rint(heat.voxels * 100).astype(int).tolist()}
 
 
 def _segment_json(segment: Segment) -> dict[str, Any]:

@@ -22,6 +22,7 @@ def _card(model: Model) -> str:
         f"\nModel `{model.id}`. Licence of the weights: {card.licence}.",
         f"\n{NOTICE} {task.blind_spots}",
         f"\n## Training\n\n    {card.command}",
+        *([f"\nFine-tuned from model `{card.base}`, whose card applies too."] if card.base else []),
         f"\nSeed {card.seed}; default threshold {model.threshold}.",
         "`model.json` lists hashes of the patients' ids.",
         "\n| Data set | Slices | Patients | Validation AUC |\n| --- | --- | --- | --- |",

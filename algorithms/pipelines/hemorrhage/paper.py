@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from algorithms.compute import Compute
+from algorithms.errors import InputError
 from algorithms.networks import ogru
 from algorithms.networks.weights import load_arrays, to_arrays
 from algorithms.optimizers.cuckoo import evaluations_for
@@ -62,6 +63,8 @@ class PaperPipeline(HemorrhagePipeline):
         cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
     ) -> Model:
         """Each part of the patients is predicted by a model of the others, which sets the threshold."""
+        if options.base:
+            raise InputError("The published pipeline can't be fine-tuned. Train it anew on all the data.")
         features = _features_both_ways(samples, compute, progress.part(0, 0.1, "Describing the slices"))
         labels = np.array([sample.labels for sample in samples])
         parts = split_by_patient(samples, labels[:, ANY], PARTS, options.seed)

@@ -36,6 +36,7 @@ class Slices:
     features: np.ndarray = field(init=False)
     blood: np.ndarray = field(init=False)
     probabilities: np.ndarray = field(init=False)
+    heat: np.ndarray | None = field(default=None, init=False)
 
     def take(self, slabs: Sequence[Slabs], progress: Progress) -> None:
         self.images = np.concatenate([each.images for each in slabs])
@@ -56,6 +57,11 @@ class HemorrhagePipeline(Pipeline):
     def slice_stages(self) -> list[Stage[Slices]]:
         """From `images` and `brains` to `blood` and `probabilities`."""
 
+    @property
+    def outline_floor(self) -> float:
+        """The probability below which a lone slice gets no outline."""
+        return self.model.threshold
+
     def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
         stages: list[Stage] = [
             Stage("prepare", "Finding the brain", _prepare, effort=3),
@@ -68,7 +74,7 @@ class HemorrhagePipeline(Pipeline):
         slabs, slices = [Slabs.of(image) for image in images], Slices(compute)
         slices.take(slabs, progress.part(0, 0.4))
         run_stages(self.slice_stages, slices, progress.part(0.4, 1))
-        slices.blood[slices.probabilities[:, ANY] < self.model.threshold] = False
+        slices.blood[slices.probabilities[:, ANY] < self.outline_floor] = False
         return [
             Prediction(probabilities, each.to_region(blood[None]).dense(each.volume.geometry.shape)[0])
             for each, blood, probabilities in zip(slabs, slices.blood, slices.probabilities, strict=True)
@@ -88,10 +94,14 @@ class HemorrhagePipeline(Pipeline):
 
     def _conclude(self, study: Study, progress: Progress) -> None:
         result, slabs = study.result, study.slabs
+        study.probabilities = self.along(study.probabilities)
         study.probabilities[~study.judged] = study.blood[~study.judged] = 0
         overall = self.combine(study.probabilities)
         result.probabilities = named(overall)
         result.slice_axis, result.slices = slabs.turn.axes[0], _native_slices(slabs, study.probabilities)
+
+        if study.heat is not None:
+            result.heat = slabs.to_volume(study.heat * study.judged[:, None, None])
 
         omissions = suitability.omissions(slabs, study.brains & study.judged[:, None, None])
         result.warnings += omissions

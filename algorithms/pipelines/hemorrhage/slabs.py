@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch.nn.functional import interpolate
 
+from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.orientation import Turn
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
@@ -67,6 +68,23 @@ class Slabs:
         for image, slab in zip(whole, self.members[first:], strict=False):
             turned[slab.start : slab.stop] = _resize(image, turned.shape[1:]) >= 0.5
         return Region.of(native)
+
+    def to_volume(self, maps: np.ndarray) -> Volume:
+        """Coarse maps of the models' square, one for each slab, placed in the patient."""
+        geometry, (slices, *in_plane) = self.volume.geometry, self.turn.axes
+        cell, sizes = SIZE / maps.shape[1], np.array(geometry.shape)[in_plane]
+        zoom, flipped = sizes / self.scaled, np.array(self.turn.flipped[1:])
+        first = (np.array(self.corner) + cell / 2) * zoom - 0.5
+        corners = np.empty((len(maps), 3))
+        corners[:, slices], corners[:, in_plane] = (
+            [np.mean(m) for m in self.members],
+            np.where(flipped, sizes - 1 - first, first),
+        )
+        down, across = geometry.affine[:3, in_plane].T * (np.where(flipped, -cell, cell) * zoom)[:, None]
+        placed = Geometry(
+            geometry.to_patient(corners), down, across, maps.shape[1], maps.shape[2], self.widths
+        )
+        return Volume(maps.astype(np.float32), placed)
 
     def from_mask(self, mask: np.ndarray) -> np.ndarray:
         """A native mask on the models' grid, as the share of each pixel that it covers."""

@@ -9,11 +9,13 @@ import pytest
 import resources
 from algorithms.imaging.geometry import Geometry
 from algorithms.pipelines.hemorrhage.slabs import Slabs
+from algorithms.pipelines.model import Model
 from algorithms.pipelines.registry import TASKS
 from algorithms.progress import Cancelled, Progress
 from algorithms.training.metrics import auc, dice
 from tests.phantoms import BLEED_CENTRE, BLEED_RADIUS, acquired_as, ball, chest, grid, head
 from tomolens import InputError, Refused, Volume, analyze, scan
+from viewer.reports.model_files import write_model
 
 SHIPPED = resources.FOLDER / "models" / "hemorrhage" / "paper"
 
@@ -81,9 +83,10 @@ def test_what_is_too_dense_for_blood_is_tagged_and_comes_last(bleeding, hu, tag)
     assert [f.tags for f in analyze("hemorrhage", replace(bleeding, voxels=voxels)).findings] == [(), (tag,)]
 
 
-def test_silence_is_nothing_flagged_only_for_a_whole_head():
+def test_silence_is_nothing_flagged_only_for_a_whole_head(tmp_path):
     healthy = head(bleed=False)
-    assert analyze("hemorrhage", healthy, "paper").status == "nothing_flagged"
+    write_model(tmp_path, replace(Model.read(SHIPPED), threshold=1.0))
+    assert analyze("hemorrhage", healthy, model=tmp_path).status == "nothing_flagged"
     for partial, reason in (
         (part_of(healthy, slice(16, 17)), "single slice"),
         (part_of(healthy, slice(0, 18)), "whole brain"),
@@ -91,7 +94,7 @@ def test_silence_is_nothing_flagged_only_for_a_whole_head():
         (replace(healthy, unreadable=(3,)), "unreadable"),
         (head(grid((32, 128, 96), (5, 1.2, 1.2)), bleed=False), "whole brain"),
     ):
-        found = analyze("hemorrhage", partial, "paper", force=True)
+        found = analyze("hemorrhage", partial, model=tmp_path, force=True)
         assert found.status in ("incomplete", "not_assessed")
         assert found.forced or reason in " ".join(found.warnings)
 

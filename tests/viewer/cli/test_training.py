@@ -36,7 +36,17 @@ def test_a_trained_model_is_repeatable_scored_and_used(tomolens, dataset, tmp_pa
     for name in ("model", "again"):
         assert (
             tomolens(
-                "train", "hemorrhage", dataset, "--out", tmp_path / name, "--folds", "0,1", "--iterations", 8
+                "train",
+                "hemorrhage",
+                dataset,
+                "--out",
+                tmp_path / name,
+                "--folds",
+                "0,1",
+                "--method",
+                "paper",
+                "--iterations",
+                8,
             ).status
             == 0
         )

@@ -147,6 +147,17 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         enabled=lambda: editor.work.result(workspace.analysis.task),
     )
     yield Action(
+        "heat",
+        "Heat map",
+        "Analyze",
+        "Shift+A",
+        workspace.analysis.toggle_heat,
+        "fire",
+        lambda: workspace.analysis.heat,
+        lambda: workspace.document and workspace.document.heat,
+    )
+    yield Action("load_model", "Load a model folder…", "Analyze", "", window.requests.load_model)
+    yield Action(
         "next_finding",
         "Next finding",
         "Analyze",

@@ -43,6 +43,10 @@ class Requests:
             self._folder = paths[0].parent
             self._workspace.open(paths)
 
+    def load_model(self) -> None:
+        if folder := self._ask_folder("Load a model folder"):
+            self._workspace.analysis.load_model(folder)
+
     def import_mask(self) -> None:
         if path := QFileDialog.getOpenFileName(self._window, "Import a mask or a project", str(self._folder))[
             0

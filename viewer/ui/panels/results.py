@@ -58,7 +58,14 @@ class ResultsPanel(QWidget):
         review = [
             w.action_button(actions[name], name.capitalize()) for name in ("accept", "reject", "relabel")
         ]
-        self._findings = w.frame(w.column(self._heading, self.findings, w.row(*review, None), spacing=4))
+        self._findings = w.frame(
+            w.column(
+                self._heading,
+                self.findings,
+                w.row(*review, None, w.action_button(actions["heat"]), spacing=2),
+                spacing=4,
+            )
+        )
 
         parts = (
             self.task,
@@ -78,10 +85,11 @@ class ResultsPanel(QWidget):
         task, job = TASKS[analysis.task], document and analysis.job(document)
         methods = list(task.methods)
         w.show_items(self.task, [each.title for each in TASKS.values()], list(TASKS).index(task.name))
+        titles = [method.title for method in task.methods.values()] + ["Your model"] * bool(analysis.model)
         w.show_items(
             self.method,
-            [m.title for m in task.methods.values()],
-            methods.index(analysis.method or methods[0]),
+            titles,
+            len(methods) if analysis.model else methods.index(analysis.method or methods[0]),
         )
         self.method.setToolTip(task.methods[analysis.method or methods[0]].about)
         self.run.setVisible(not job)
@@ -162,12 +170,14 @@ class ResultsPanel(QWidget):
         return Row(finding.id, finding.name, cells, finding.colour, dim=finding.rejected)
 
     def _choose_task(self, index: int) -> None:
-        self._analysis.task, self._analysis.method = list(TASKS)[index], None
+        self._analysis.task = list(TASKS)[index]
+        self._analysis.choose_method(None)
         self._workspace.views.changed.emit()
         self.refresh()
 
     def _choose_method(self, index: int) -> None:
-        self._analysis.method = list(TASKS[self._analysis.task].methods)[index]
+        for method in list(TASKS[self._analysis.task].methods)[index : index + 1]:
+            self._analysis.choose_method(method)
         self.refresh()
 
     def _cancel(self) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from algorithms.imaging.cut import Cut
 from algorithms.imaging.windows import to_grey
-from viewer.model.overlay import Tint
+from viewer.model.overlay import Tint, heat_on
 from viewer.model.pane import Pane
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Layers:
             grid = _ScreenGrid(corners * ratio, part.shape, pane.size * ratio, ratio)
             return [placed for layer in _pack(tints, part.shape) if (placed := grid.draw(*layer, opacity))]
 
-        shown = values, document.work.segments, document.preview
+        shown = values, document.work.segments, document.preview, document.heat
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         for place, bitmap in self._overlay.get(
             shown, (corners.tolist(), pane.size.tolist(), ratio, opacity), overlay
@@ -92,6 +92,8 @@ def _tints(pane: Pane, part: Cut, values: np.ndarray) -> list[Tint]:
         for segment in shown
         if (patch := part.patch(segment.voxels)) and patch.mask.size
     ]
+    if heat := document.heat:
+        tints.insert(0, heat_on(part, heat))
     # A preview shows what would be kept, which a slab's values would not.
     return tints + (
         document.preview(part, part.values(document.volume) if pane.slab else values)
@@ -109,7 +111,12 @@ def _pack(tints: list[Tint], shape: tuple[int, int]) -> list[tuple[np.ndarray, l
             layers.append(((mask * 255).astype(np.uint8), [tint]))
             continue
         labels, members = layers[-1] if layers else (None, [])
-        if labels is None or len(members) == EDGE - 1 or np.logical_and(labels[box], mask).any():
+        if (
+            labels is None
+            or members[0].patch.mask.dtype != bool
+            or len(members) == EDGE - 1
+            or np.logical_and(labels[box], mask).any()
+        ):
             labels, members = np.zeros(shape, np.uint8), []
             layers.append((labels, members))
         members.append(tint)

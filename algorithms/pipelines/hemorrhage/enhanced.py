@@ -1,0 +1,116 @@
+"""The enhanced method: a network that classifies each slice and outlines its blood, calibrated afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import ndimage, special
+from torch.nn.functional import interpolate
+
+from algorithms.compute import Compute
+from algorithms.networks.lesion_net import LesionNet
+from algorithms.networks.weights import load_arrays
+from algorithms.pipelines.hemorrhage.pipeline import HemorrhagePipeline, Slices
+from algorithms.pipelines.hemorrhage.slabs import SIZE
+from algorithms.pipelines.hemorrhage.study import ANY
+from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
+from algorithms.pipelines.model import Model
+from algorithms.pipelines.pipeline import TrainingOptions
+from algorithms.pipelines.stage import Stage
+from algorithms.progress import SILENT, Progress
+from algorithms.training.samples import Sample
+
+CLASSES = len(HEMORRHAGE.classes)
+# Low and high HU of the network's three channels: brain, blood against brain, and all that the data holds.
+WINDOWS = ((0, 76), (28, 76), (0, 100))
+HEAT_SIZE = SIZE // 16
+OUTLINE_THRESHOLD = 0.5
+# A slice that scores below this is not looked at a second time, mirrored.
+CLEARLY_NEGATIVE = -4.0
+NEIGHBOUR_SHARE = 0.2
+
+
+class EnhancedPipeline(HemorrhagePipeline):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._calibration = model.weights["calibration"].astype(np.float64)
+        self._network = network_of(model).eval()
+
+    @property
+    def slice_stages(self) -> list[Stage[Slices]]:
+        return [Stage("classify", "Looking for blood", self._classify, effort=15)]
+
+    @property
+    def outline_floor(self) -> float:
+        """Unlike a cluster of intensities, the network's outline is itself a judgement."""
+        return 0.0
+
+    def along(self, slices: np.ndarray) -> np.ndarray:
+        """A bleed goes on into the next slice, and what only looks like one seldom does."""
+        weights = [NEIGHBOUR_SHARE, 1 - 2 * NEIGHBOUR_SHARE, NEIGHBOUR_SHARE]
+        return ndimage.convolve1d(slices, weights, axis=0, mode="nearest")
+
+    def _classify(self, slices: Slices, progress: Progress) -> None:
+        logits, slices.heat, outlines = look(self._network, slices.images, slices.compute, progress)
+        slices.probabilities = calibrated(logits, self._calibration)
+        full_size = interpolate(torch.from_numpy(outlines)[:, None], (SIZE, SIZE), mode="bilinear")[:, 0]
+        slices.blood = (full_size > OUTLINE_THRESHOLD).numpy()
+
+    @classmethod
+    def train(
+        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
+    ) -> Model:
+        from algorithms.pipelines.hemorrhage.enhanced_training import train_enhanced
+
+        return train_enhanced(samples, options, compute, progress)
+
+
+def network_of(model: Model | None) -> LesionNet:
+    network = LesionNet(CLASSES)
+    if model:
+        load_arrays(
+            network, {name: values for name, values in model.weights.items() if name != "calibration"}
+        )
+    else:
+        network.load_imagenet()
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def channels(images: torch.Tensor) -> torch.Tensor:
+    return torch.stack([(images.clamp(low, high) - low) * (4 / (high - low)) - 2 for low, high in WINDOWS], 1)
+
+
+def look(
+    network: LesionNet, images: np.ndarray, compute: Compute, progress: Progress = SILENT
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each slice's uncalibrated logits, its heat map, and its outline's probabilities at half size."""
+
+    def once(batch: torch.Tensor, mirrored: bool) -> torch.Tensor:
+        found = network.to(batch.device)(channels(batch.flip(-1) if mirrored else batch))
+        logits = found.classes.clone()
+        logits[:, ANY] = (logits[:, ANY] + found.peak) / 2
+        pictures = (found.maps[:, ANY] - np.log(HEAT_SIZE)).sigmoid(), found.outline.sigmoid()
+        return torch.cat(
+            [logits, *((each.flip(-1) if mirrored else each).flatten(1) for each in pictures)], 1
+        )
+
+    def work(batch: torch.Tensor) -> torch.Tensor:
+        found = once(batch, mirrored=False)
+        if (doubtful := found[:, CLASSES - 1] > CLEARLY_NEGATIVE).any():
+            found[doubtful] = (found[doubtful] + once(batch[doubtful], mirrored=True)) / 2
+        return found
+
+    logits, heat, outlines = np.split(
+        compute.batched(work, images, 4, progress), [CLASSES, CLASSES + HEAT_SIZE**2], 1
+    )
+    return logits, heat.reshape(-1, HEAT_SIZE, HEAT_SIZE), outlines.reshape(-1, SIZE // 2, SIZE // 2)
+
+
+def calibrated(logits: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    """`calibration` has a row for each class: the weight of its own logit, that of `any`, and an offset."""
+    found = special.expit(
+        logits * calibration[:, 0] + logits[:, ANY, None] * calibration[:, 1] + calibration[:, 2]
+    )
+    return np.minimum(found, found[:, ANY, None])

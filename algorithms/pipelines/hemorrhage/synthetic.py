@@ -1,0 +1,123 @@
+"""Bleeds drawn into slices that have none, to train on. Real outlines are few, and mostly of round bleeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+SMALLEST_BRAIN_PIXELS, SMALLEST_BLEED_PIXELS = 7000, 12
+
+
+class Canvas:
+    """A slice with its brain. Each drawing method gives how much of each pixel is blood."""
+
+    def __init__(self, image: np.ndarray, brain: np.ndarray, random: np.random.Generator) -> None:
+        self.image, self.brain, self.random = image, brain, random
+        self.tissue = float(np.median(image[brain]))
+        places = np.indices(image.shape, np.float32)
+        self.rows: np.ndarray = places[0]
+        self.columns: np.ndarray = places[1]
+
+    def epidural(self) -> np.ndarray:
+        return self._against_the_skull(self.random.uniform(9, 40), self.random.uniform(0.15, 0.5), 1)
+
+    def subdural(self) -> np.ndarray:
+        reach = self.random.uniform(20, 90)
+        return self._against_the_skull(reach, (2 + 11 * self.random.random() ** 2) / reach, 0.5, ragged=0.15)
+
+    def intraparenchymal(self) -> np.ndarray:
+        radius = 2.5 + 18 * self.random.random() ** 2
+        distance = self._distance_from(self.depth > min(radius, 12), self.random.uniform(0.55, 1)) / radius
+        distance *= 1 + 0.16 * self.noise(max(2, radius * 0.6))
+        oedema = (1.7 - distance).clip(0, 0.6) * self.brain
+        self.image = self.image - oedema * self.random.uniform(0, 18)
+        return ((1 - distance) * radius / 1.5 + 0.5).clip(0, 1) * self.brain
+
+    def subarachnoid(self) -> np.ndarray:
+        sulci = self._fluid * (self.depth < 22) * (self.depth > 1)
+        return sulci * (self._distance_from(sulci > 0.6) < self.random.uniform(12, 45))
+
+    def intraventricular(self) -> np.ndarray:
+        ventricles, _ = ndimage.label((self._smooth < self.tissue - 14) & (self.depth > 24))
+        sizes = np.bincount(ventricles.ravel())[ventricles] * (ventricles > 0)
+        if sizes.max() < 60:
+            return np.zeros_like(self.image)
+        chosen = ndimage.maximum_filter(ventricles == self.random.choice(ventricles[sizes >= 60]), 3)
+        # Blood sinks to the back of a ventricle, or clots anywhere in it.
+        settled = self.rows > np.quantile(self.rows[chosen], self.random.uniform(0.3, 0.9))
+        part = (
+            settled
+            if self.random.random() < 0.5
+            else self._distance_from(chosen) < self.random.uniform(6, 30)
+        )
+        return (chosen & part).astype(np.float32)
+
+    def noise(self, grain: float) -> np.ndarray:
+        """Smooth, with a deviation of about 1."""
+        coarse = self.random.normal(size=np.ceil(np.array(self.image.shape) / grain).astype(int) + 2).astype(
+            np.float32
+        )
+        return 1.4 * ndimage.map_coordinates(coarse, [self.rows / grain, self.columns / grain], order=1)
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        """From the skull's inner table, which the brain's mask stops a pixel short of."""
+        return ndimage.distance_transform_edt(ndimage.maximum_filter(self.brain, 5)).astype(np.float32) - 1
+
+    @cached_property
+    def _smooth(self) -> np.ndarray:
+        return ndimage.gaussian_filter(self.image, 0.7)
+
+    @property
+    def _fluid(self) -> np.ndarray:
+        return ((self.tissue - 5 - self._smooth) / 9).clip(0, 1) * self.brain
+
+    def _distance_from(self, where: np.ndarray, squeeze: float = 1.0) -> np.ndarray:
+        """From a random pixel of `where`, as an ellipse at any angle."""
+        row, column = np.unravel_index(
+            self.random.choice(np.flatnonzero(where if where.any() else self.brain)), where.shape
+        )
+        angle = self.random.uniform(0, np.pi)
+        down, across, cos, sin = (
+            self.rows - int(row),
+            self.columns - int(column),
+            float(np.cos(angle)),
+            float(np.sin(angle)),
+        )
+        return np.hypot(down * cos + across * sin, (across * cos - down * sin) / squeeze)
+
+    def _against_the_skull(
+        self, reach: float, bulge: float, taper: float, ragged: float = 0.05
+    ) -> np.ndarray:
+        beside_bone = self.brain & ndimage.maximum_filter(self.image > 68, 5) & (self.depth < 3)
+        thickness = reach * bulge * (1 - (self._distance_from(beside_bone) / reach) ** 2).clip(0) ** taper
+        thickness *= 1 + ragged * self.noise(12)
+        return (thickness - self.depth + 0.5).clip(0, 1) * (self.depth >= 0) * (thickness > 0.5)
+
+
+def with_bleed(
+    image: np.ndarray, brain: np.ndarray, kind: str, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The slice with a bleed of that kind, and its outline. None if this slice has no place for one."""
+    canvas = Canvas(image, brain, random)
+    draw: Callable[[], np.ndarray] = getattr(canvas, kind)
+    blood = ndimage.gaussian_filter(draw().astype(np.float32), random.uniform(0.4, 0.9))
+    density = (
+        canvas.tissue + random.uniform(17, 45) + random.uniform(1, 5) * canvas.noise(random.uniform(3, 9))
+    )
+    # The scanner's own grain stays, or smoothness would give the drawing away. Bone stays too.
+    grain = (image - ndimage.gaussian_filter(image, 1.2)).clip(-5, 5)
+    drawn = canvas.image + blood * (density + grain - canvas.image).clip(0)
+    outline = (blood > 0.4) & (image < density + 15)
+    return (drawn.clip(None, image.max()), outline) if outline.sum() >= SMALLEST_BLEED_PIXELS else None
+
+
+def with_calcium(image: np.ndarray, brain: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A speck that is no bleed, so that not everything that was drawn in is one."""
+    specks = np.zeros(image.shape, np.float32)
+    specks.flat[random.choice(np.flatnonzero(brain))] = 1
+    specks = ndimage.gaussian_filter(specks, random.uniform(0.6, 1.5, 2))
+    return (image + specks / specks.max() * random.uniform(120, 500)).clip(None, image.max())
