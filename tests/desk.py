@@ -76,9 +76,9 @@ class Desk:
             QTest.qWait(1)
 
     def settle(self):
-        for _ in range(3):
+        for _ in range(2):
             QApplication.processEvents()
-            self.until(lambda: not self.workspace.jobs.active)
+            self.until(lambda: not self.workspace.jobs.active and self.window.is_up_to_date)
         return self
 
     def open(self, *paths):

@@ -13,6 +13,7 @@ from tests.desk import LEFT, PLAIN
 from tests.dicom_files import new_uid, ramp, write_series
 from tests.phantoms import BLEED_CENTRE, grid
 from viewer.formats.loading import SliceLoading
+from viewer.formats.scan import scan
 from viewer.ui.dialogs.tags import TagsDialog
 from viewer.ui.view.captions import warnings_of
 
@@ -92,6 +93,38 @@ def test_the_middle_slice_shows_while_the_rest_is_read(desk, balls_folder, monke
     assert (desk.pane.index, desk.pane.is_drawable) == (11, False)
     go.set()
     assert desk.settle().colour_at((20, 0, 3)) == [255] * 3
+
+
+def test_a_file_that_has_changed_is_read_again(desk, tmp_path):
+    for volume in (phantoms.chest(), replace(phantoms.chest(), voxels=phantoms.chest().voxels + 7)):
+        assert (
+            desk.open(phantoms.save(volume, tmp_path / "a.nii")).document.volume.voxels.max()
+            == volume.voxels.max()
+        )
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_series_is_never_edited_before_its_folder_is_listed_whole(desk, tmp_path, monkeypatch, cancelled):
+    files, go = write_series(tmp_path), Event()
+
+    def slow_scan(paths, progress, on_found, remember):
+        on_found(scan(files[:4]))
+        while not go.wait(0.005):
+            progress.check()
+        return scan(paths, progress, on_found=on_found)
+
+    monkeypatch.setattr("viewer.model.library.scan", slow_scan)
+    desk.workspace.open([tmp_path])
+    desk.until(lambda: desk.workspace.library.series)
+    desk.workspace.show(desk.workspace.library.series[0])
+    desk.until(lambda: desk.document and desk.document.is_open and desk.window.status.cancel.isVisible())
+    assert (desk.editor.document, "may lack slices" in warnings_of(desk.pane)[0]) == (None, True)
+    if cancelled:
+        desk.click_on(desk.window.status.cancel)
+        assert desk.editor.document is None
+    go.set()
+    desk.open(tmp_path) if cancelled else desk.settle()
+    assert desk.editor.document.geometry.shape[0] == 10
 
 
 def test_a_missing_slice_is_said_on_the_image(desk, tmp_path):

@@ -23,12 +23,12 @@ def analyze(
     """Run a model on a series, and write result.json and mask.nii.gz."""
     options.check_method(task, method)
     from viewer.formats.choose import load_volume
+    from viewer.reports.result_files import MASK_FILE, write_result
 
     with progress_bar() as progress:
-        volume = load_volume(path, series, progress.part(0, 0.2, "Reading"))
+        volume = load_volume(path, series, progress.part(0, 0.2, "Reading"), out / MASK_FILE)
         from algorithms.pipelines import analysis
         from algorithms.pipelines.result import NOTICE, STATUS_TITLES
-        from viewer.reports.result_files import write_result
 
         try:
             result = analysis.analyze(

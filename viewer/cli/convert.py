@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from algorithms.errors import InputError
 from viewer.cli.console import note, progress_bar
 from viewer.cli.convert_mask import Flatten, MaskFormatName, convert_mask
 from viewer.cli.options import SeriesNumber
@@ -41,8 +40,7 @@ def convert(
     with progress_bar() as progress:
         found = scan(path, progress.part(0, 0.2, "Reading headers"))
         chosen = choose_series(found, path, series)
-        if out.exists() and any(file.exists() and file.samefile(out) for file in chosen.files):
-            raise InputError(f"{out}: It is a source file of this image. Choose another name.")
+        chosen.check_not_source(out)
         volume = chosen.load(phase or 0, progress.part(0.2, 0.6, "Reading"))
         progress.part(0.6, 1, "Writing")
         notes = [*volume.warnings, *write_image(out, volume)]

@@ -1,5 +1,6 @@
 """The entry point: the table of commands, and errors as sentences."""
 
+import io
 import sys
 
 import typer
@@ -33,6 +34,9 @@ app.add_typer(segment, name="segment")
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name in another script must not stop a command whose output goes to a narrow encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     known = {"-h", "--help", "segment", *(command.__name__ for command in COMMANDS)}
     try:
         app(arguments if known & set(arguments[:1]) else ["view", *arguments], prog_name="tomolens")

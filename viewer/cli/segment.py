@@ -93,20 +93,11 @@ def _open(path: Path, series: int | None, out: Path) -> Volume:
     from viewer.formats.write import check_writable
 
     check_writable(out)
-    if out.exists() and path.exists() and (out.samefile(path) or _is_source(out, path, series)):
-        raise InputError(f"{out}: this is the image itself. Choose another name for the mask.")
     with progress_bar() as progress:
-        volume = load_volume(path, series, progress.part(0, 1, "Reading"))
+        volume = load_volume(path, series, progress.part(0, 1, "Reading"), out)
     for warning in volume.warnings:
         note(warning)
     return volume
-
-
-def _is_source(out: Path, path: Path, series: int | None) -> bool:
-    from viewer.formats.choose import choose_series
-    from viewer.formats.scan import scan
-
-    return any(out.samefile(file) for file in choose_series(scan(path), path, series).files if file.exists())
 
 
 def _write(out: Path, labels: np.ndarray, volume: Volume) -> None:

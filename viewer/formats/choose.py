@@ -30,9 +30,14 @@ def choose_series(found: Found, source: str | Path, number: int | None = None) -
     return candidates[0]
 
 
-def load_volume(path: str | Path, number: int | None = None, progress: Progress = SILENT) -> Volume:
-    found = scan(path, progress.part(0, 0.2))
-    return choose_series(found, path, number).load(progress=progress.part(0.2, 1))
+def load_volume(
+    path: str | Path, number: int | None = None, progress: Progress = SILENT, output: Path | None = None
+) -> Volume:
+    """`output` is a file that the caller will write, and so must not be one of the series' own."""
+    series = choose_series(scan(path, progress.part(0, 0.2)), path, number)
+    if output:
+        series.check_not_source(output)
+    return series.load(progress=progress.part(0.2, 1))
 
 
 def summary(series: Series) -> str:

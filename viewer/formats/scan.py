@@ -11,12 +11,11 @@ from pathlib import Path
 
 from algorithms.errors import InputError
 from algorithms.progress import SILENT, Progress
+from viewer.formats.array_files import open_array
 from viewer.formats.arrays import ArraySeries
 from viewer.formats.dicom.collection import DicomCollection
 from viewer.formats.dicom.header import HeaderReader, NotDicom
 from viewer.formats.index import FolderIndex
-from viewer.formats.metaimage import read_metaimage
-from viewer.formats.nrrd import read_nrrd
 from viewer.formats.pictures import Picture, picture_series, read_picture_header
 from viewer.formats.series import Found, MaskFile, Series, Skipped
 from viewer.formats.sources import Source, list_sources, reason_for
@@ -81,10 +80,9 @@ class _Findings:
             if not source.size:
                 self._dicom.note_damaged(source)
                 raise InputError("The file is empty.")
-            name = source.name.lower()
-            if name.endswith((".nii", ".nii.gz", ".hdr", ".hdr.gz", ".nrrd", ".nhdr", ".mha", ".mhd")):
-                self._add_array(source)
-            elif name.endswith(_PICTURE_SUFFIXES):
+            if array := open_array(source):
+                self._add_array(array)
+            elif source.name.lower().endswith(_PICTURE_SUFFIXES):
                 self._pictures.append(read_picture_header(source))
             else:
                 self._add_dicom(source, index)
@@ -123,8 +121,8 @@ class _Findings:
             if not (source.named and name.endswith(".img")):
                 raise
             stem = source.name[: len(name) - 4]
-            self._add_array(
-                source.beside(stem + (".HDR" if ".IMG" in source.name else ".hdr"))._replace(named=True)
+            self.add(
+                source.beside(stem + (".HDR" if ".IMG" in source.name else ".hdr"))._replace(named=True), None
             )
         except Exception:
             self._dicom.note_damaged(source)
@@ -132,17 +130,7 @@ class _Findings:
         else:
             self._dicom.add(source, header)
 
-    def _add_array(self, source: Source) -> None:
-        name = source.name.lower()
-        if name.endswith((".nrrd", ".nhdr")):
-            series = read_nrrd(source)
-        elif name.endswith((".mha", ".mhd")):
-            series = read_metaimage(source)
-        else:
-            # nibabel imports scipy, which a DICOM series must not wait for.
-            from viewer.formats.nifti import read_nifti
-
-            series = read_nifti(source)
+    def _add_array(self, series: ArraySeries) -> None:
         # Both files of a .hdr and .img pair may have been named.
         if series.key not in self._array_keys:
             self._array_keys.add(series.key)

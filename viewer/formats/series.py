@@ -88,6 +88,18 @@ class Series(ABC):
     def load(self, phase: int = 0, progress: Progress = SILENT) -> Volume:
         return self.begin(phase).finish(progress)
 
+    def is_stored_in(self, *paths: Path) -> bool:
+        """Whether writing to any of these would change a source file."""
+        if not (existing := {_file_id(path) for path in paths if path.exists()}):
+            return False
+        # A file in a zip archive lies below the archive's own path.
+        on_disk = {next(filter(Path.exists, (file, *file.parents)), file) for file in self.files}
+        return any(_file_id(file) in existing for file in on_disk)
+
+    def check_not_source(self, path: Path) -> None:
+        if self.is_stored_in(path):
+            raise InputError(f"{path}: It is a source file of this image. Choose another name.")
+
     def check_phase(self, phase: int) -> None:
         if not 0 <= phase < self.phases:
             raise InputError(f"There is no phase {phase}: the series has {self.phases}, counted from 0.")
@@ -103,6 +115,11 @@ class Series(ABC):
     @abstractmethod
     def tags(self, slice_index: int = 0, phase: int = 0) -> list[Tag]:
         """The header of the file that holds a slice."""
+
+
+def _file_id(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Library:
             old, known = before if add else Found(), {series.key for series in found.series}
             kept = [series for series in old.series if series.key not in known]
             self.found = Found(kept + found.series, old.masks + found.masks, old.skipped + found.skipped)
-            self._unfinished = known - {series.key for series in before.series}
+            self._unfinished = known
             listed = {series.key for series in self.series}
             self.thumbnails = {key: each for key, each in self.thumbnails.items() if key in listed}
             self.changed.emit()
@@ -146,7 +146,7 @@ class Library:
                 self.series_changed.emit(series.key)
 
             # A series that can't be read says so when it is opened.
-            self._jobs.listing.submit(
+            self._jobs.measuring.submit(
                 Job("Thumbnail", lambda _: _thumbnail(series), arrived, lambda _: None, quiet=True)
             )
         return self.thumbnails[series.key]

@@ -99,8 +99,9 @@ class Workspace:
 
     def show(self, series: Series, pane: Pane | None = None) -> None:
         pane = pane or self.views.active
-        if (known := self.documents.get(series.key)) and known.geometry.shape == series.geometry.shape:
+        if (known := self.documents.get(series.key)) and _still_serves(known, series):
             self.jobs.cancel((pane, "open"))
+            known.series = series
             known.load()
             self._put(known, pane)
             return
@@ -191,7 +192,11 @@ class Workspace:
 
     def _show_listed(self, images: Sequence[Series], found: Found, add: bool) -> None:
         by_key = {series.key: series for series in images}
-        chosen = [pane for pane in self.views.panes if pane.document and pane.document.provisional]
+        chosen = [
+            p
+            for p in self.views.panes
+            if p.document and p.document.provisional and p.document.series.key in by_key
+        ]
         for pane in chosen:
             if pane.document and (whole := by_key.get(pane.document.series.key)):
                 self.show(whole, pane)
@@ -304,13 +309,20 @@ class Workspace:
     def _after_job(self) -> None:
         if not any(job.lane is self.jobs.reading or job.key == "scan" for job in self.jobs.active):
             for document in self.documents.values():
-                document.provisional = False
+                document.provisional &= self.library.is_partial(document.series)
             self._evict()
             self.tools.follow(self.editor.document)
             waiting, self._when_editable = self._when_editable, []
             for call in waiting if self.editor.document else []:
                 call()
         self.changed.emit()
+
+
+def _still_serves(document: Document, series: Series) -> bool:
+    """Files that have been listed again may have changed, and are read again, unless that would lose work."""
+    old = document.series
+    was_whole = document.provisional and (old.slices, old.phases) == (series.slices, series.phases)
+    return old is series or was_whole or not document.is_saved
 
 
 def _kind(series: Series) -> str:

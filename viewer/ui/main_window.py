@@ -23,8 +23,8 @@ from viewer.ui.view.area import ViewArea
 from viewer.ui.view.cine import Cine
 
 SIZE = (1360, 860)
-# While a button is down, the panes come first and the panels can wait.
-DRAGGING_REFRESH_MS = 120
+# The panes come first. The panels follow a frame later, or less often while a button is down.
+REFRESH_MS, DRAGGING_REFRESH_MS = 16, 120
 
 
 class MainWindow(QMainWindow):
@@ -65,10 +65,14 @@ class MainWindow(QMainWindow):
         self._is_closed = False
         self._listed: object = None
         self._recent: list[QAction] = []
-        self._refreshing = QTimer(self, singleShot=True)
+        self._refreshing, self._enabling = QTimer(self, singleShot=True), QTimer(self, singleShot=True)
         self._connect()
         self._restore_geometry()
         self.refresh()
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return not self._refreshing.isActive()
 
     def refresh(self) -> None:
         self._refreshing.stop()
@@ -160,6 +164,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         workspace = self.workspace
         self._refreshing.timeout.connect(self.refresh)
+        self._enabling.timeout.connect(self.menus.refresh)
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         workspace.jobs.wake = self._woken.emit
         self._woken.emit()
@@ -178,8 +183,11 @@ class MainWindow(QMainWindow):
 
     def _refresh_soon(self) -> None:
         dragging = self.workspace.tools.current.start is not None
-        if not (dragging and self._refreshing.isActive()):
-            self._refreshing.start(DRAGGING_REFRESH_MS if dragging else 0)
+        if not dragging:
+            # A key that follows at once must find its action enabled.
+            self._enabling.start()
+        if not self._refreshing.isActive():
+            self._refreshing.start(DRAGGING_REFRESH_MS if dragging else REFRESH_MS)
 
     def _restore_geometry(self) -> None:
         settings = self.workspace.settings

@@ -157,8 +157,7 @@ class Menus(QObject):
             is_on = action.release and action.checked and action.checked()
             (action.release if is_on and action.release else action.handler)()
         # Qt has ticked or unticked it by itself, which the model may not agree with.
-        self._states.pop(action.id, None)
-        self.refresh()
+        self._states[action.id] = self._states[action.id][0], True, self.actions[action.id].isChecked()
         self._workspace.changed.emit()
 
     def _keys_changed(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.progress import SILENT, Progress
+from viewer.formats.array_files import open_array
 from viewer.formats.choose import choose_series
 from viewer.formats.dicom.series import DicomSeries
 from viewer.formats.masks import pictures
@@ -17,7 +18,6 @@ from viewer.formats.masks.dicom.data_sets import read_until
 from viewer.formats.masks.dicom.origin import Origin
 from viewer.formats.masks.dicom.seg_read import PER_FRAME
 from viewer.formats.masks.grids import as_copy
-from viewer.formats.masks.label_maps import open_array
 from viewer.formats.masks.layer import Imported
 from viewer.formats.masks.read import dicom_header, opened, read_mask
 from viewer.formats.pictures import read_picture_header

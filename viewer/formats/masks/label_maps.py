@@ -20,9 +20,6 @@ from viewer.formats.masks.labels import read_labels
 from viewer.formats.masks.layer import Label, Layer, check_count, with_distinct_values
 from viewer.formats.masks.placement import Placement
 from viewer.formats.masks.sheets import Sheet
-from viewer.formats.metaimage import read_metaimage
-from viewer.formats.nrrd import read_nrrd
-from viewer.formats.sources import Source
 
 MAX_SAMPLES = 2**35
 """In all channels together."""
@@ -31,19 +28,6 @@ SIDE_CAR = ".labels.txt"
 _OTHER_SIDE_CARS = (".label", "_labels.txt", ".txt")
 _SUFFIX = re.compile(r"(?:\.seg)?\.(nii|hdr|nrrd|nhdr|mha|mhd|png)(?:\.gz)?$", re.IGNORECASE)
 NOT_A_MASK = "It is an image, not a mask: {}."
-
-
-def open_array(source: Source) -> ArraySeries | None:
-    """None if the name is not that of one of these formats."""
-    name = source.name.lower()
-    if name.endswith((".nii", ".nii.gz", ".hdr", ".hdr.gz")):
-        # nibabel imports scipy, which the window must not wait for.
-        from viewer.formats.nifti import read_nifti
-
-        return read_nifti(source)
-    if name.endswith((".nrrd", ".nhdr")):
-        return read_nrrd(source)
-    return read_metaimage(source) if name.endswith((".mha", ".mhd")) else None
 
 
 def side_car(path: Path, ending: str = SIDE_CAR) -> Path:

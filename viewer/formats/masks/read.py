@@ -8,6 +8,7 @@ from pathlib import Path
 
 from algorithms.errors import InputError
 from algorithms.progress import SILENT, Progress
+from viewer.formats.array_files import open_array
 from viewer.formats.dicom.acquisition import sop_class
 from viewer.formats.dicom.attributes import code
 from viewer.formats.dicom.header import Header, HeaderReader, NotDicom
@@ -16,7 +17,7 @@ from viewer.formats.masks.dicom.belonging import Claims
 from viewer.formats.masks.dicom.data_sets import read_until
 from viewer.formats.masks.dicom.rtstruct_read import read_rtstruct
 from viewer.formats.masks.dicom.seg_read import PER_FRAME, SegReader
-from viewer.formats.masks.label_maps import open_array, read_label_map
+from viewer.formats.masks.label_maps import read_label_map
 from viewer.formats.masks.layer import Imported, Layer
 from viewer.formats.masks.placement import Placement
 from viewer.formats.series import Series

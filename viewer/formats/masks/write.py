@@ -199,15 +199,7 @@ def _check(path: Path, format: str, layers: Sequence[Layer], series: Series) -> 
     targets += [side_car(path)] * (format in _FLAT_WRITERS)
     if any(target.is_dir() for target in targets):
         raise InputError("It is a folder.")
-    if existing := {_file_id(target) for target in targets if target.exists()}:
-        # A file in a zip archive lies below the archive's own path.
-        on_disk = {next(filter(Path.exists, (file, *file.parents)), file) for file in series.files}
-        if any(_file_id(file) in existing for file in on_disk):
-            raise InputError("It is a source file of the image. Choose another name.")
-        if MASK_FORMATS[format].is_dicom and scan(path).series:
-            raise InputError("It is an image, which a mask must not replace. Choose another name.")
-
-
-def _file_id(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
+    if series.is_stored_in(*targets):
+        raise InputError("It is a source file of the image. Choose another name.")
+    if MASK_FORMATS[format].is_dicom and path.exists() and scan(path).series:
+        raise InputError("It is an image, which a mask must not replace. Choose another name.")

@@ -85,7 +85,7 @@ def warnings_of(pane: Pane) -> list[str]:
     document = pane.document
     found = list(document.volume.warnings[:3])
     if document.provisional:
-        found.append("The folder is still being listed. This series may have more slices.")
+        found.append("The folder has not been listed to its end, so this series may lack slices.")
     if not (document.is_open or document.is_loading):
         found.append("Reading was stopped. Click the series in the study list to go on.")
     index = document.geometry.to_index(document.cursor)
