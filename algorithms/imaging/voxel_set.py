@@ -6,6 +6,7 @@ and another thread can read or save a set while the user goes on painting.
 
 from __future__ import annotations
 
+import hashlib
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -115,6 +116,14 @@ class VoxelSet:
         """Deflated: the blocks' keys as little-endian 64-bit numbers, and then their bits."""
         keys = np.fromiter(self._blocks, "<i8", len(self._blocks))
         return zlib.compress(keys.tobytes() + b"".join(self._values), 1)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal sets."""
+        digest = hashlib.sha256()
+        for key in sorted(self._blocks):
+            digest.update(key.to_bytes(8) + self._blocks[key])
+        return digest.hexdigest()[:24]
 
     @classmethod
     def from_stored(cls, stored: bytes, shape: tuple[int, ...]) -> VoxelSet:

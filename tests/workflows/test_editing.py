@@ -132,7 +132,7 @@ def test_region_growing_follows_the_range(balls):
     assert np.array_equal(balls.settle().mask(), near(balls, ORIGIN, 10) & on_cut(balls))
 
     balls.drag(ORIGIN, (25, 0, 0))
-    balls.press("Return")
+    balls.press("Shift+Return")
     assert np.array_equal(balls.mask(), on_cut(balls))
 
 

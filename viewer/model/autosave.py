@@ -16,9 +16,13 @@ from pathlib import Path
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
+from algorithms.progress import Progress
 from viewer.formats.folders import private_folder
+from viewer.formats.masks.layer import Label
+from viewer.formats.series import Series
+from viewer.model.labels import new_segment, numbered
 from viewer.model.stored_work import SUFFIX, Stored, digest, read_work, write_work
-from viewer.model.work import Item, State, Work, new_id
+from viewer.model.work import Item, Segment, State, Work, new_id
 from viewer.reports.json_file import write_json
 
 MAX_RETIRED = 5000
@@ -122,7 +126,32 @@ def merge(versions: Sequence[Stored]) -> Work:
     works = [stored.work for stored in versions]
     results = {result.task: result for work in works for result in work.results}
     segments, measurements = merged([w.segments for w in works]), merged([w.measurements for w in works])
-    return Work(segments, measurements, tuple(results.values()), works[-1].state)
+    return Work(_told_apart(segments, works), measurements, tuple(results.values()), works[-1].state)
+
+
+def _told_apart(segments: tuple[Segment, ...], works: list[Work]) -> tuple[Segment, ...]:
+    """Each window has numbered its new segments alike, and a label map could not hold them both."""
+    work = Work()
+    for segment in segments:
+        twins = [other for other in work.segments if other.value == segment.value]
+        if any(
+            not any(each.segment(twin.id) and each.segment(segment.id) for each in works) for twin in twins
+        ):
+            fresh = new_segment(
+                Work(segments).with_segments(*work.segments), [], Label(numbered(work, segment.name), 0)
+            )
+            segment = replace(segment, name=fresh.name, value=fresh.value, colour=fresh.colour)
+        work = work.with_segments(segment)
+    return work.segments
+
+
+def find_moved_work(series: Series, progress: Progress) -> State | None:
+    """Work that was saved while the series lay elsewhere is known by its pixels alone."""
+    if saved_state(series.key) is None and any(private_folder("work").iterdir()):
+        with suppress(InputError, OSError):
+            volume = series.load(progress=progress)
+            Autosave(series.key, volume.fingerprint, volume.geometry)
+    return saved_state(series.key)
 
 
 def saved_state(series_key: str) -> State | None:

@@ -17,6 +17,7 @@ from viewer.formats.series import Loading, Series
 from viewer.jobs.lanes import Job, Jobs
 from viewer.model.autosave import Autosave
 from viewer.model.history import History
+from viewer.model.message import Message
 from viewer.model.overlay import Preview
 from viewer.model.work import State, Work
 
@@ -30,7 +31,7 @@ class Document:
     """Also when the selection or the preview changes."""
     settled = Signal()
     """An edit is finished, or the state of saving has changed."""
-    noted = Signal(str)
+    noted = Signal(Message)
 
     def __init__(self, series: Series, loading: Loading, jobs: Jobs) -> None:
         self.series, self._jobs = series, jobs
@@ -241,9 +242,8 @@ class Document:
         self._saved, first = Work(), not self.save_error
         self.save_error = f"{error.strerror}." if isinstance(error, OSError) else explain(error)
         if first:
-            self.noted.emit(
-                f"Your edits are not saved. {self.save_error} Use File > Save project to keep them elsewhere."
-            )
+            advice = "Use File > Save project to keep them elsewhere."
+            self.noted.emit(Message(f"Your edits are not saved. {self.save_error} {advice}", True))
         self.settled.emit()
 
     def _opened(self, outcome: tuple[str, Autosave]) -> None:
@@ -252,7 +252,7 @@ class Document:
         self.history, self._saved = History(self._autosave.restored), self._autosave.restored
         self.selected = next((segment.id for segment in self.work.segments), None)
         for note in self._autosave.notes:
-            self.noted.emit(note)
+            self.noted.emit(Message(note))
         self.set_phase(self.phase)
         self.work_changed.emit()
         self.settled.emit()

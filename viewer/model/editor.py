@@ -87,6 +87,7 @@ class Editor:
         title: str = "New segment",
         gesture: object = None,
         document: Document | None = None,
+        imported: bool = False,
     ) -> None:
         if not (document := document or self.document) or not layers:
             return
@@ -95,8 +96,9 @@ class Editor:
             self.hint(f"A series can have at most {MAX_SEGMENTS} segments.")
             return
         for label, voxels in layers:
-            work = work.with_segments(labels.new_segment(work, self.views.settings.labels, label, voxels))
-        document.selected = work.segments[-len(layers)].id
+            segment = labels.new_segment(work, self.views.settings.labels, label, voxels)
+            work = work.with_segments(replace(segment, source=voxels.digest if imported else ""))
+        document.selected, document.selected_measurement = work.segments[-len(layers)].id, None
         document.edit(title, lambda _: work, gesture)
 
     def add_empty(self, title: str = "New segment", gesture: object = None) -> None:
@@ -118,6 +120,7 @@ class Editor:
 
     def paint(self, title: str, voxels: VoxelSet, erase: bool = False, gesture: object = None) -> None:
         if (document := self.document) and (segment := self.segment):
+            document.selected_measurement = None
             added, removed = (VoxelSet(), voxels) if erase else (voxels, VoxelSet())
             document.edit(
                 title, lambda work: painting.change(work, segment.id, added, removed, self.rule), gesture
@@ -145,16 +148,30 @@ class Editor:
             document.edit("Relabel", lambda work: work.with_segments(replace(changed, category=category)))
 
     def delete(self) -> None:
-        """The selected measurement, or else the selected segment."""
-        if not (document := self.document):
-            return
-        if measurement := self.measurement:
-            document.edit("Delete measurement", lambda work: work.without(measurement.id))
-        elif (segment := self.segment) and segment.locked:
+        """The measurement if one was selected last, even if it has gone: a second press takes no segment."""
+        if not (self.document and (id := self.document.selected_measurement)):
+            self.delete_segment()
+        elif self.measurement:
+            self.document.edit("Delete measurement", lambda work: work.without(id))
+
+    def delete_segment(self) -> None:
+        if (segment := self.segment) and segment.locked:
             self.hint(f"{segment.name} is locked, so it was not deleted.")
-        elif segment:
-            document.edit("Delete segment", lambda work: work.without(segment.id))
+        elif segment and self.document:
+            self.document.edit("Delete segment", lambda work: work.without(segment.id))
             self.hint(f"Deleted {segment.name}. Undo brings it back.")
+
+    def travel(self, by: int) -> None:
+        """Undo or redo, and say what that was. A review that is taken back returns to its finding."""
+        if not ((document := self.document) and (title := self.undo_title if by < 0 else self.redo_title)):
+            return
+        before = document.work
+        (document.undo if by < 0 else document.redo)()
+        self.hint(f"{'Undid' if by < 0 else 'Redid'}: {title}.")
+        for now in document.work.findings():
+            was = before.segment(now.id)
+            if was and (was.undecided, was.rejected) != (now.undecided, now.rejected):
+                self.jump(now.id)
 
     def pick(self, voxel: tuple[int, int, int]) -> None:
         """Select the segment at a voxel. Where several overlap, each click takes the next."""
@@ -164,15 +181,18 @@ class Editor:
             document.select(here[following % len(here)] if here else document.selected)
 
     def jump(self, id: str) -> None:
-        if not ((document := self.document) and (segment := document.work.segment(id))):
-            return
-        document.select(id)
-        axis = self.views.active.stack.axis or 0
+        if (document := self.document) and (segment := document.work.segment(id)):
+            document.select(id)
+            self.look_at(document, segment.voxels)
+
+    def look_at(self, document: Document, voxels: VoxelSet) -> None:
+        pane = self.views.active
+        axis = (pane.document is document and pane.stack.axis) or 0
 
         def find(_: Progress) -> np.ndarray:
-            return document.geometry.to_patient(widest_voxel(segment.voxels.region(), axis))
+            return document.geometry.to_patient(widest_voxel(voxels.region(), axis))
 
-        if segment.voxels:
+        if voxels:
             self.jobs.tools.submit(
                 Job(
                     "Finding the segment",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,7 +65,8 @@ class Exchange:
         """Asks first if the format would lose something, or would carry identity."""
         if not (document := self._editor.document):
             return
-        layers, series = layers_of(document.work), document.series
+        checked, series = document.work, document.series
+        layers = layers_of(checked)
 
         def check(_: Progress) -> list[str]:
             from viewer.formats.masks.write import export_cautions
@@ -79,11 +79,19 @@ class Exchange:
             return write_mask(path, format, layers, series, progress)
 
         def export() -> None:
+            if document.work.segments != checked.segments:
+                # What was said, and what would be written, is of the segments as they were.
+                self.export_mask(path, format)
+                return
             self._write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
 
         def ask(cautions: list[str]) -> None:
             if cautions:
-                self._tell(Message(" ".join(cautions), choices={"Export": export, "Cancel": lambda: None}))
+                self._tell(
+                    Message(
+                        " ".join(cautions), choices={"Export": export, "Cancel": lambda: None}, about=document
+                    )
+                )
             else:
                 export()
 
@@ -103,6 +111,7 @@ class Exchange:
         if not (document := self._editor.document):
             return
         volume, measurements = document.volume, document.work.measurements
+        phase = document.shown_phase + 1
         units = ("mm" if volume.geometry.has_scale else "px", volume.acquisition.units)
 
         def write(_: Progress) -> None:
@@ -111,13 +120,14 @@ class Exchange:
                 figures, centre = each.figures(volume), each.handles.mean(0)
                 values = [round(figures[name], 3) if name in figures else None for name in FIGURES]
                 place = [round(volume.geometry.to_index(centre)[0]) + 1, *centre.round(2).tolist()]
-                rows.append([each.name, str(each.kind), *values, *units, *place])
+                rows.append([each.name, str(each.kind), *values, *units, phase, *place])
             header = [
                 "name",
                 "kind",
                 *FIGURES,
                 "length_unit",
                 "value_unit",
+                "phase",
                 "slice",
                 "x_lps",
                 "y_lps",
@@ -156,44 +166,63 @@ class Exchange:
         self._jobs.exporting.submit(Job(title, write, done))
 
     def _import_project(self, path: Path, document: Document) -> None:
-        def add(stored: Stored) -> None:
-            document.edit("Open project", lambda now: merge([Stored("", now), replace(stored, retired=[])]))
+        def take(change: Callable[[Work], Work]) -> None:
+            document.edit("Open project", change)
             document.select(next((segment.id for segment in document.work.segments), None))
 
-        self._jobs.tools.submit(
-            Job(
-                "Opening the project", lambda _: read_work(path, document.fingerprint, document.geometry), add
+        def offer(theirs: Work) -> None:
+            mine = document.work
+            if (mine.segments, mine.measurements) in (((), ()), (theirs.segments, theirs.measurements)):
+                take(lambda _: theirs)
+                return
+            choices: dict[str, Callable[[], object]] = {
+                "Keep both": lambda: take(lambda now: merge([Stored("", theirs), Stored("", now)])),
+                "Replace mine": lambda: take(lambda _: theirs),
+                "Cancel": lambda: None,
+            }
+            self._tell(
+                Message(
+                    "This series has work of its own, which differs from the project's.",
+                    False,
+                    choices,
+                    document,
+                )
             )
-        )
+
+        def read(_: Progress) -> Work:
+            return read_work(path, document.fingerprint, document.geometry).work
+
+        self._jobs.tools.submit(Job("Opening the project", read, offer))
 
     def _offer(self, imported: Imported, document: Document) -> None:
-        # Opening the same mask again, as a start-up argument does, must not double it.
-        present = [segment.voxels for segment in document.work.segments]
+        # The same mask again, as a start-up argument brings it, must not cover what was made of it.
+        present = {digest for each in document.work.segments for digest in (each.source, each.voxels.digest)}
         layers = [
-            (layer.label, layer.voxels)
-            for layer in imported.layers
-            if layer.voxels not in present or not layer.voxels
+            (each.label, each.voxels)
+            for each in imported.layers
+            if not each.voxels or each.voxels.digest not in present
         ]
-        if all(voxels in present for _, voxels in layers):
+        if all(voxels.digest in present for _, voxels in layers):
             self._editor.hint(
-                "The series has these segments already." if imported.layers else "The mask is empty."
+                "This mask has been imported already." if imported.layers else "The mask is empty."
             )
             return
 
         def add() -> None:
             document.show_preview(None)
-            self._editor.add(layers, "Import mask", document=document)
-            if document is self._editor.document and document.selected:
-                self._editor.jump(document.selected)
+            self._editor.add(layers, "Import mask", document=document, imported=True)
 
+        self._editor.look_at(document, next((voxels for _, voxels in layers if voxels), layers[0][1]))
         if imported.same_grid and not imported.doubtful:
             add()
             if imported.notes:
                 self._tell(Message(" ".join(imported.notes)))
             return
-        colours = [label.colour or PALETTE[n % len(PALETTE)] for n, (label, _) in enumerate(layers)]
-        document.show_preview(
-            preview_of([(voxels, colour) for (_, voxels), colour in zip(layers, colours, strict=True)])
-        )
+        tinted = [
+            (voxels, label.colour or PALETTE[n % len(PALETTE)]) for n, (label, voxels) in enumerate(layers)
+        ]
+        document.show_preview(preview_of(tinted))
         text = " ".join([*imported.notes, "This is a preview. Check that it lies on the right anatomy."])
-        self._tell(Message(text, choices={"Import": add, "Discard": lambda: document.show_preview(None)}))
+        self._tell(
+            Message(text, False, {"Import": add, "Discard": lambda: document.show_preview(None)}, document)
+        )

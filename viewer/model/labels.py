@@ -56,9 +56,8 @@ def new_segment(
 
 
 def renamed(work: Work, labels: Sequence[Label], segment: Segment, name: str) -> Segment:
-    """With a listed name come its colour and value; a segment that leaves the list gives its value back."""
+    """With a name come its class, and if it is listed its colour and value."""
     fresh = new_segment(work.without(segment.id), labels, Label(name, segment.value, segment.colour))
-    category = fresh.category or segment.category
     return replace(
-        segment, name=name, colour=fresh.colour, value=fresh.value, category=category, touched=True
+        segment, name=name, colour=fresh.colour, value=fresh.value, category=fresh.category, touched=True
     )

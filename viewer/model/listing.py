@@ -69,23 +69,17 @@ def entries(found: Found, search: str, identity: bool) -> list[Entry]:
     return rows
 
 
+def who(series: Series) -> tuple[str, str]:
+    """A name and details. A file that names no patient is known by its own name."""
+    patient, file = series.patient, series.files[0]
+    name = person(patient.name) or patient.id or (file.name if len(series.files) == 1 else file.parent.name)
+    return name, " · ".join(filter(None, [patient.id * bool(patient.name), patient.birth_date, patient.sex]))
+
+
 def _patient(series: list[Series], position: int, identity: bool) -> Entry:
-    patient, first = series[0].patient, series[0]
     studies = [_study(each, identity) for each in _grouped(series, lambda s: s.study.key).values()]
-    # A file that names no patient is known by its own name.
-    title = (
-        person(patient.name)
-        or patient.id
-        or (first.files[0].name if len(first.files) == 1 else first.files[0].parent.name)
-    )
-    detail = " · ".join(filter(None, [patient.id * bool(patient.name), patient.birth_date, patient.sex]))
-    return Entry(
-        ("patient", patient.key),
-        "patient",
-        title if identity else f"Patient {position}",
-        detail * identity,
-        studies,
-    )
+    title, detail = who(series[0]) if identity else (f"Patient {position}", "")
+    return Entry(("patient", series[0].patient.key), "patient", title, detail, studies)
 
 
 def _study(series: list[Series], identity: bool) -> Entry:
@@ -134,15 +128,8 @@ def _grouped(series: Iterable[Series], key: Callable[[Series], str]) -> dict[str
 
 
 def _searchable(series: Series) -> str:
-    patient, study = series.patient, series.study
-    parts = (
-        person(patient.name) or patient.id or series.files[0].parent.name + " " + series.files[0].name,
-        patient.id,
-        patient.birth_date,
-        study.date,
-        study.description,
-    )
-    return _plain(" ".join([*parts, series.modality, series.description, series.acquisition.body_part]))
+    parts = series.study.date, series.study.description, series.modality, series.description
+    return _plain(" ".join([*who(series), *parts, series.acquisition.body_part]))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import reduce
 
 from algorithms.imaging.voxel_set import VoxelSet
 from viewer.model.work import Segment, Work
@@ -32,18 +33,28 @@ def change(work: Work, id: str, added: VoxelSet, removed: VoxelSet, rule: Rule =
     if segment is None or not segment.editable:
         return work
     others = [other for other in work.segments if other is not segment and not other.rejected]
-    if rule.mode == Mode.INSIDE:
-        container = work.segment(rule.container)
-        added &= container.voxels if container else VoxelSet()
-    for other in others:
-        if rule.mode == Mode.SPARE or (rule.mode == Mode.OVERWRITE and other.locked):
-            added -= other.voxels
+    added = allowed(work, added, rule, id)
 
     voxels = [(segment, (segment.voxels - removed) | added)]
     if rule.mode == Mode.OVERWRITE:
         voxels += [(other, other.voxels - added) for other in others if other.editable]
     changed = [reshaped(old, new) for old, new in voxels if new is not old.voxels]
     return work.with_segments(*changed) if changed else work
+
+
+def limits(work: Work, rule: Rule, id: str | None = None) -> tuple[VoxelSet | None, list[VoxelSet]]:
+    """What paint for a segment, or for a new one, must stay inside, if anything, and what it must spare."""
+    others = [other for other in work.segments if other.id != id and not other.rejected]
+    container = work.segment(rule.container)
+    inside = (container.voxels if container else VoxelSet()) if rule.mode == Mode.INSIDE else None
+    return inside, [
+        s.voxels for s in others if rule.mode == Mode.SPARE or (rule.mode == Mode.OVERWRITE and s.locked)
+    ]
+
+
+def allowed(work: Work, voxels: VoxelSet, rule: Rule, id: str | None = None) -> VoxelSet:
+    inside, spared = limits(work, rule, id)
+    return reduce(VoxelSet.__sub__, spared, voxels if inside is None else voxels & inside)
 
 
 def reshaped(segment: Segment, voxels: VoxelSet) -> Segment:

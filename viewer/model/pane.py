@@ -21,6 +21,8 @@ FIT = 0.98
 
 class Pane:
     changed = Signal()
+    turning = Signal()
+    """Just before it shows another plane or series."""
 
     def __init__(self) -> None:
         self.document: Document | None = None
@@ -37,6 +39,7 @@ class Pane:
         self._cut: tuple[np.ndarray, Cut, np.ndarray] | None = None
 
     def show(self, document: Document | None, plane: str = ACQUIRED) -> None:
+        self.turning.emit()
         self.document, self.slab, self._cut = document, None, None
         if document:
             self.window, self.inverted = document.window, False
@@ -53,11 +56,13 @@ class Pane:
             self.plane = plane
             self.changed.emit()
             return
+        self.turning.emit()
         self.plane, self.zoom, self.pan = plane, 1.0, np.zeros(3)
         self.set_directions(acquired_directions(geometry) if plane == ACQUIRED else PLANES[plane][1:])
 
     def set_directions(self, directions: np.ndarray) -> None:
         assert self.document
+        self.turning.emit()
         self.stack, self._cut = Stack(self.document.geometry, directions), None
         if self.stack.axis is None:
             self.document.prepare_reslicing()

@@ -53,7 +53,7 @@ def write_work(path: Path, stored: Stored) -> None:
         "retired": stored.retired,
     }
     masks = [s.voxels for s in work.segments] + [s.proposal.voxels for s in work.segments if s.proposal]
-    entries = {f"masks/{_name(voxels)}": voxels.stored for voxels in masks}
+    entries = {f"masks/{voxels.digest}": voxels.stored for voxels in masks}
     entries |= {f"results/{result.task}.json": _result_bytes(result) for result in work.results}
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for name, data in {"work.json": json.dumps(content).encode(), **entries}.items():
@@ -90,10 +90,6 @@ def digest(item: Segment | Measurement) -> str:
     return hashlib.blake2b(json.dumps(content).encode(), digest_size=8).hexdigest()
 
 
-def _name(voxels: VoxelSet) -> str:
-    return hashlib.sha256(voxels.stored).hexdigest()[:24]
-
-
 @lru_cache(maxsize=4)
 def _result_bytes(result: Result) -> bytes:
     return json.dumps(result_json(result) | {"heat": result.heat and _heat_json(result.heat)}).encode()
@@ -117,8 +113,8 @@ def _heat_json(heat: Volume) -> dict[str, Any]:
 
 
 def _segment_json(segment: Segment) -> dict[str, Any]:
-    proposal = segment.proposal and vars(segment.proposal) | {"voxels": _name(segment.proposal.voxels)}
-    return vars(segment) | {"voxels": _name(segment.voxels), "proposal": proposal}
+    proposal = segment.proposal and vars(segment.proposal) | {"voxels": segment.proposal.voxels.digest}
+    return vars(segment) | {"voxels": segment.voxels.digest, "proposal": proposal}
 
 
 def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Segment:

@@ -63,6 +63,8 @@ class Segment:
     proposal: Proposal | None = None
     touched: bool = False
     """A person renamed, relabelled or reshaped it."""
+    source: str = ""
+    """Identifies the imported mask that it began as."""
     id: str = field(default_factory=new_id)
 
     @property

@@ -49,6 +49,8 @@ class Workspace:
         self.device_name = ""
         self.documents: dict[str, Document] = {}
         """By series key, the most recently shown last."""
+        self._compared: list[Series] = []
+        """What stood side by side before a look at one of them alone."""
         self._when_editable: list[Callable[[], object]] = []
 
         self.jobs.failed.connect(self.complain)
@@ -151,6 +153,8 @@ class Workspace:
         self._step(self.library.studies(), by, "study")
 
     def set_layout(self, layout: Layout) -> None:
+        if len(self.views.documents) > 1:
+            self._compared = [document.series for document in self.views.documents]
         self.views.set_layout(layout)
         if self.document:
             self.settings.layouts[_kind(self.document.series)] = layout
@@ -235,6 +239,12 @@ class Workspace:
         ]
         others.sort(key=lambda other: other.study.date, reverse=True)
         others.sort(key=lambda other: other.study.key != series.study.key)
+        if series in self._compared:
+            others = [
+                *dict.fromkeys(
+                    [s for s in self._compared if s.key not in shown and s in self.library.series] + others
+                )
+            ]
         empty = [
             pane for pane in self.views.panes if not pane.document and not self.jobs.find((pane, "open"))
         ]
@@ -256,7 +266,7 @@ class Workspace:
             self.views.remove(old)
             self._drop(old)
         document.provisional = self.library.is_partial(document.series)
-        document.noted.connect(self.complain)
+        document.noted.connect(self._tell)
         document.cursor_moved.connect(lambda: self._moved(document))
         for signal in (document.work_changed, document.image_changed):
             signal.connect(self._redraw)
@@ -302,6 +312,9 @@ class Workspace:
         self.tools.follow(self.editor.document)
         self.summaries.follow(self.editor.document)
         self.changed.emit()
+
+    def _tell(self, message: Message) -> None:
+        self.told.emit(message)
 
     def _announce(self) -> None:
         self.changed.emit()

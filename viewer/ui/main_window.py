@@ -48,7 +48,7 @@ class MainWindow(QMainWindow):
         self.side_dock.setWidget(self.side)
         self.welcome, self.messages, self.status = (
             Welcome(workspace, self.menus.actions),
-            Messages(),
+            Messages(workspace.views),
             StatusBar(workspace),
         )
         self.banner = w.label(
@@ -81,7 +81,7 @@ class MainWindow(QMainWindow):
             # The list opens by itself when there is something to choose from or to read in it.
             self._listed = found
             self.browser_dock.setVisible(len(found.series) + len(found.masks) + len(found.skipped) > 1)
-        for part in (self.menus, self.side, self.browser, self.welcome, self.status):
+        for part in (self.menus, self.side, self.browser, self.welcome, self.messages, self.status):
             part.refresh()
         self.side.setEnabled(bool(found.series))
         self.banner.setVisible(self.workspace.views.mixes_patients)
@@ -96,6 +96,12 @@ class MainWindow(QMainWindow):
         self.side_dock.show()
         self.side.bring_forward(panel)
         panel.list.rename_current()
+
+    def escape(self) -> None:
+        if self.cine.playing:
+            self.cine.halt()
+        else:
+            self.workspace.tools.escape()
 
     def toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
@@ -177,6 +183,9 @@ class MainWindow(QMainWindow):
         self.menus.menus["File/Recent"].aboutToShow.connect(self._list_recent)
         for frame in self.area.frames:
             frame.view.pointed.connect(self.status.show_position)
+            frame.view.drawing.connect(self.cine.halt)
+        for rows in (self.side.results.findings, self.side.segments.list, self.browser.tree):
+            rows.pressed.connect(lambda: self.area.active.view.setFocus())
 
     def _deliver(self) -> None:
         self.workspace.jobs.deliver()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QCursor
+from PySide6.QtGui import QAction, QCursor, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -35,6 +35,23 @@ def having(target: Q, **properties: Any) -> Q:
     for name, value in properties.items():
         getattr(target, f"set{name[0].upper()}{name[1:]}")(value)
     return target
+
+
+class _Choice(QComboBox):
+    """The wheel is for scrolling. Passing over a field must not change it."""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class _Number(QDoubleSpinBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+def fit_to_screen(window: QWidget, width: int, height: int) -> None:
+    room = window.screen().availableSize()
+    window.resize(min(width, room.width()), min(height, room.height() - 60))
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -68,7 +85,7 @@ def check(text: str, toggled: Callable[[bool], object]) -> QCheckBox:
 
 def choice(items: Iterable[str], chosen: Callable[[int], object]) -> QComboBox:
     widget = unfocused(
-        QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        _Choice(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     )
     widget.addItems(list(items))
     widget.activated.connect(chosen)
@@ -78,8 +95,8 @@ def choice(items: Iterable[str], chosen: Callable[[int], object]) -> QComboBox:
 def number(
     low: float, high: float, decimals: int, changed: Callable[[float], object], step: float = 1
 ) -> QDoubleSpinBox:
-    widget = QDoubleSpinBox(decimals=decimals, minimum=low, maximum=high, singleStep=step)
-    having(widget, keyboardTracking=False, minimumWidth=72)
+    widget = _Number(decimals=decimals, minimum=low, maximum=high, singleStep=step)
+    having(widget, keyboardTracking=False, minimumWidth=72, focusPolicy=Qt.FocusPolicy.ClickFocus)
     widget.valueChanged.connect(changed)
     widget.editingFinished.connect(widget.clearFocus)
     return widget

@@ -17,6 +17,7 @@ from viewer.jobs.lanes import Job
 from viewer.model import painting
 from viewer.model.document import Document
 from viewer.model.editor import Editor
+from viewer.model.labels import numbered
 from viewer.model.overlay import PREVIEW_COLOUR, Preview, Tint, preview_of
 from viewer.model.pane import Pane
 from viewer.model.tools.navigation import Windowing
@@ -88,34 +89,46 @@ class ValueTool(Tool):
             box[axis] = slice(index, index + 1)
         return tuple(box)
 
-    def limited_to(self, box: Box) -> Callable[[Cut], np.ndarray | bool]:
-        """Which pixels of a cut lie in the box."""
-        if not self.flat:
-            return lambda _: True
-        inside = VoxelSet.of(
-            Region(tuple(side.start for side in box), np.ones([s.stop - s.start for s in box], bool))
-        )
-        return lambda cut: cut.mask(inside)
+    def limited_to(self, box: Box) -> Callable[[Cut], np.ndarray]:
+        """Which pixels of a cut lie in the box, and may be painted."""
+        inside, spared = painting.limits(self.editor.work, self.editor.rule)
+        if self.flat:
+            shape = [side.stop - side.start for side in box]
+            in_box = VoxelSet.of(Region(tuple(side.start for side in box), np.ones(shape, bool)))
+            inside = in_box if inside is None else inside & in_box
 
-    def keep(self, document: Document, title: str, voxels: VoxelSet, target: str | None) -> None:
-        """Into the target segment, or else a new one."""
+        def pixels(cut: Cut) -> np.ndarray:
+            mask = np.ones(cut.shape, bool) if inside is None else cut.mask(inside)
+            for voxels in spared:
+                mask &= ~cut.mask(voxels)
+            return mask
+
+        return pixels
+
+    def keep(
+        self, document: Document, title: str, layers: list[tuple[Label, VoxelSet]], target: str | None
+    ) -> None:
+        """Into the target segment, or else as new ones, which take nothing from others."""
+        rule = self.editor.rule
         if target:
-            document.edit(
-                title, lambda work: painting.change(work, target, voxels, VoxelSet(), self.editor.rule)
-            )
+            document.edit(title, lambda work: painting.change(work, target, layers[0][1], VoxelSet(), rule))
         else:
-            self.editor.add([(Label(title, 0), voxels)], title, document=document)
+            allowed = [(label, painting.allowed(document.work, voxels, rule)) for label, voxels in layers]
+            self.editor.add(allowed, title, document=document)
 
     def confirm(self) -> None:
-        segment = self.editor.segment
-        self.apply(new=not (segment and segment.editable))
+        self.apply(new=True)
+
+    def interrupt(self) -> None:
+        """A seed or a range means the same in any plane."""
+        self.release_all()
 
     def apply(self, new: bool) -> None:
         raise NotImplementedError
 
 
 class Growing(ValueTool):
-    hint = "Click a seed; drag right to widen the range. Enter adds the region to the selected segment."
+    hint = "Click a seed; drag right to widen the range. Enter keeps it as a new segment."
 
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
@@ -148,18 +161,21 @@ class Growing(ValueTool):
         if not (self.document and self.seed):
             self.changed.emit()
             return
-        self._wanted = None
+        self._wanted, work, rule = None, self.document.work, self.editor.rule
         volume, settings = self.document.volume, (self.seed, self.lower, self.upper, self.flat_axis)
 
         def grow(progress: Progress) -> tuple[VoxelSet, str]:
             from algorithms.segmentation.seeds import grow_in_volume
 
             region = grow_in_volume(volume, *settings, progress)
-            voxels, geometry = VoxelSet.of(region), volume.geometry
-            if not voxels:
+            voxels, geometry = painting.allowed(work, VoxelSet.of(region), rule), volume.geometry
+            if region.is_empty:
                 return voxels, "The seed's own value is outside the range."
-            return voxels, f"{number(volume_ml(region, geometry))} mL" if geometry.has_scale else plural(
-                voxels.count, "voxel"
+            return (
+                voxels,
+                f"{number(volume_ml(voxels.region(), geometry))} mL"
+                if geometry.has_scale
+                else plural(voxels.count, "voxel"),
             )
 
         def grown(outcome: tuple[VoxelSet, str]) -> None:
@@ -179,7 +195,12 @@ class Growing(ValueTool):
             # What is kept must be the region for the range as it is now, not the last one drawn.
             self._wanted = new
         elif self.grown:
-            self.keep(self.document, "Grown region", self.grown, target.id if target else None)
+            self.keep(
+                self.document,
+                "Region growing",
+                [(Label(numbered(self.document.work, "Grown region"), 0), self.grown)],
+                target.id if target else None,
+            )
             self.abandon()
 
     def abandon(self) -> bool:
@@ -197,7 +218,7 @@ class Growing(ValueTool):
 
 
 class Thresholding(ValueTool, Windowing):
-    hint = "Set the range in the panel. Enter adds what is in it to the selected segment."
+    hint = "Set the range in the panel. Enter keeps what is in it as a new segment."
     edits = False
 
     def enter(self) -> None:
@@ -227,7 +248,12 @@ class Thresholding(ValueTool, Windowing):
             volume, box, test = document.volume, self.box, self._test()
 
             def keep(voxels: VoxelSet) -> None:
-                self.keep(document, "Threshold", voxels, target.id if target else None)
+                self.keep(
+                    document,
+                    "Threshold",
+                    [(Label(numbered(document.work, "Threshold"), 0), voxels)],
+                    target.id if target else None,
+                )
 
             self.editor.jobs.tools.submit(
                 Job("Thresholding", lambda progress: select(volume, box, test, progress), keep)

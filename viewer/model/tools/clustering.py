@@ -14,6 +14,7 @@ from algorithms.progress import Progress
 from viewer.formats.masks.layer import Label
 from viewer.jobs.lanes import Job
 from viewer.model.editor import Editor
+from viewer.model.labels import numbered
 from viewer.model.overlay import Tint
 from viewer.model.tools.by_value import ValueTool, select
 from viewer.model.tools.navigation import Windowing
@@ -112,9 +113,6 @@ class Clusters(ValueTool, Windowing):
 
         self.show(preview)
 
-    def confirm(self) -> None:
-        self.apply(new=True)
-
     def apply(self, new: bool) -> None:
         """A new segment for each kept cluster, or all of them into the selected segment."""
         target = None if new else self.editor.target()
@@ -145,11 +143,16 @@ class Clusters(ValueTool, Windowing):
             ]
 
         def keep(found: list[VoxelSet]) -> None:
-            if target:
-                self.keep(document, "Fuzzy c-means", found[0], target.id)
-            else:
-                labels = [Label(f"Cluster {n + 1}", 0, cluster_colour(n)) for n in kept]
-                self.editor.add(list(zip(labels, found, strict=True)), "Fuzzy c-means", document=document)
+            labels = [
+                Label(numbered(document.work, f"Cluster {group[0] + 1}"), 0, cluster_colour(group[0]))
+                for group in groups
+            ]
+            self.keep(
+                document,
+                "Fuzzy c-means",
+                list(zip(labels, found, strict=True)),
+                target.id if target else None,
+            )
 
         self.editor.jobs.tools.submit(Job("Keeping the clusters", gather, keep))
         self.finished.emit()

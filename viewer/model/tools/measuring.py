@@ -93,6 +93,9 @@ class Measuring(Tool):
         had, self._points = bool(self._points), []
         return had
 
+    def retract(self) -> bool:
+        return self.abandon()
+
     def cursor_moved(self) -> None:
         if self._points and self._pane and abs(self._pane.cut.distance(self._points[0])) > 1e-6:
             self.abandon()

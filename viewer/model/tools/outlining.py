@@ -56,6 +56,10 @@ class Outlining(Tool):
         had, self._points = bool(self._points), []
         return had
 
+    def retract(self) -> bool:
+        had, self._points = bool(self._points), self._points[:-1]
+        return had
+
     def cursor_moved(self) -> None:
         """An unfinished outline follows to the new slice, so that a slip of the wheel loses nothing."""
         if self._points and self._pane and self._pane.document:

@@ -97,6 +97,15 @@ class Tool:
         """Drop what is half done. False if there was nothing."""
         return False
 
+    def retract(self) -> bool:
+        """Take back the last point of what is half done. False if there was none."""
+        return False
+
+    def interrupt(self) -> None:
+        """A pane is about to show another plane, on which nothing that has been begun could go on."""
+        self.release_all()
+        self.abandon()
+
     def enter(self) -> None:
         """It was chosen, or another series became active."""
 

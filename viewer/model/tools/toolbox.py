@@ -11,7 +11,7 @@ from viewer.model.editor import Editor
 from viewer.model.measurement import Kind
 from viewer.model.operations import Operations
 from viewer.model.tools.brush import Brush, Tip
-from viewer.model.tools.by_value import Growing, Thresholding
+from viewer.model.tools.by_value import Growing, Thresholding, ValueTool
 from viewer.model.tools.clustering import Clusters
 from viewer.model.tools.filling import Fill, Island
 from viewer.model.tools.measuring import Measuring, MeasuringPolygon
@@ -68,6 +68,8 @@ class Toolbox:
         for tool in self.all.values():
             tool.changed.connect(self._announce)
             tool.finished.connect(self.put_down)
+        for pane in editor.views.all_panes:
+            pane.turning.connect(self._interrupt)
 
     @property
     def current(self) -> Tool:
@@ -96,8 +98,17 @@ class Toolbox:
     def travel(self, by: int) -> None:
         """Undo or redo. A stroke that is under way ends first, so that it is one whole step."""
         self.current.release_all()
-        if self._document:
-            (self._document.undo if by < 0 else self._document.redo)()
+        self.current.editor.travel(by)
+
+    def delete(self) -> None:
+        if self.current.retract():
+            self.changed.emit()
+        else:
+            self.current.editor.delete()
+
+    def add_preview(self) -> None:
+        if isinstance(self.current, ValueTool):
+            self.current.apply(new=False)
 
     def borrow(self, name: str) -> None:
         self.borrowed = name
@@ -111,9 +122,13 @@ class Toolbox:
         """Nothing that a tool has begun on one series may land on another."""
         if document is not self._document:
             self._document = document
-            if self.current.edits or self.name in ("threshold", "fcm"):
+            if self.current.edits or isinstance(self.current, ValueTool):
                 self.current.leave()
                 self.current.enter()
+
+    def _interrupt(self) -> None:
+        if self.current.edits:
+            self.current.interrupt()
 
     def _announce(self) -> None:
         self.changed.emit()

@@ -55,7 +55,15 @@ def tools_menu(window: MainWindow) -> Iterator[Action]:
     )
     yield Action("larger", "Larger brush", "Tools", "]", partial(tools.resize_tip, 1.2))
     yield Action("confirm", "Confirm", "Tools", "Return", lambda: tools.current.confirm(), enabled=shown)
-    yield Action("escape", "Leave the tool", "Tools", "Esc", tools.escape)
+    yield Action(
+        "add_preview",
+        "Add the preview to the selected segment",
+        "Tools",
+        "Shift+Return",
+        tools.add_preview,
+        enabled=lambda: window.workspace.editor.segment,
+    )
+    yield Action("escape", "Leave the tool", "Tools", "Esc", window.escape)
     for name, title, key in (("pan", "Pan while held", "Space"), ("window", "Window while held", "W")):
         is_on = partial(lambda name: tools.borrowed == name, name)
         yield Action(
@@ -84,6 +92,9 @@ def segment_menu(window: MainWindow) -> Iterator[Action]:
         lambda: editor.jump(editor.segment.id if editor.segment else ""),
         "target",
         one,
+    )
+    yield Action(
+        "delete_segment", "Delete the segment", "Segment", "", editor.delete_segment, "trash-can-outline", one
     )
     yield Action("colour", "Colour…", "Segment", "", ask.choose_colour, "palette-outline", one)
     for name, title, key, icon in (

@@ -101,7 +101,9 @@ def edit_menu(window: MainWindow) -> Iterator[Action]:
         lambda: editor.redo_title,
     )
     yield Action("rename", "Rename", "Edit", "F2", window.rename, enabled=chosen, starts_group=True)
-    yield Action("delete", "Delete", "Edit", "Del", editor.delete, "trash-can-outline", chosen)
+    yield Action(
+        "delete", "Delete", "Edit", "Del", tools.delete, "trash-can-outline", lambda: editor.document
+    )
     yield Action("labels", "Label list…", "Edit", "", ask.edit_labels, starts_group=True)
     yield Action("presets", "Window presets…", "Edit", "", ask.edit_presets)
 

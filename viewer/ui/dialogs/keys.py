@@ -58,7 +58,7 @@ class KeysDialog(QDialog):
                 margin=12,
             )
         )
-        self.resize(680, 620)
+        w.fit_to_screen(self, 680, 620)
         self._show_keys()
 
         self.search.textChanged.connect(self._narrow)
@@ -71,9 +71,12 @@ class KeysDialog(QDialog):
         self.key.setFocus()
 
     def _key_pressed(self) -> None:
-        if key := self.key.keySequence().toString():
+        key = self.key.keySequence().toString()
+        self.key.clear()
+        if key == "Esc":
+            self.reject()
+        elif key:
             self._bind(key)
-            self.key.clear()
 
     def _bind(self, key: str) -> None:
         if item := self.list.currentItem():

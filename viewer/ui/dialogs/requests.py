@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +13,10 @@ from PySide6.QtGui import QColor, QImage, QOpenGLContext, QPixmap
 from PySide6.QtWidgets import QApplication, QColorDialog, QDialog, QFileDialog, QInputDialog, QMessageBox
 
 from algorithms.pipelines.registry import TASKS
+from algorithms.progress import Progress
 from viewer.formats.series import Series, Tag
 from viewer.jobs.lanes import Job
+from viewer.model.autosave import find_moved_work
 from viewer.model.message import Message
 from viewer.model.stored_work import SUFFIX
 from viewer.model.work import State
@@ -129,12 +132,23 @@ class Requests:
         ):
             return
         workspace.finish_saving()
-        unsaved = [workspace.documents[s.key].save_error for s in study if s.key in workspace.documents]
-        question = "This study has segments, measurements or results. Forgetting it deletes them for good."
-        has_work = any(unsaved) or any(series.key in workspace.library.states for series in study)
-        if not has_work or self.confirm("Forget this study", question, "Delete and forget"):
-            workspace.forget(study)
-            self._editor.hint("The study is forgotten. Its image files were not touched.")
+        listed = list(study)
+
+        def look(progress: Progress) -> list[State | None]:
+            return [
+                find_moved_work(series, replace(progress, listener=None)) for series in progress.over(listed)
+            ]
+
+        def decide(states: list[State | None]) -> None:
+            unsaved = [workspace.documents[s.key].save_error for s in listed if s.key in workspace.documents]
+            question = (
+                "This study has segments, measurements or results. Forgetting it deletes them for good."
+            )
+            if not any(states + unsaved) or self.confirm("Forget this study", question, "Delete and forget"):
+                workspace.forget(listed)
+                self._editor.hint("The study is forgotten. Its image files were not touched.")
+
+        workspace.jobs.reading.submit(Job("Looking for saved work", look, decide))
 
     def choose_colour(self) -> None:
         if (segment := self._editor.segment) and (

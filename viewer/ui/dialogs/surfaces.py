@@ -55,7 +55,7 @@ class SurfaceWindow(QDialog):
         layout = w.column(self.scene, w.row(self._note, margin=6), spacing=0)
         layout.setStretch(0, 1)
         self.setLayout(layout)
-        self.resize(620, 600)
+        w.fit_to_screen(self, 620, 600)
         self._settling = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settling.timeout.connect(self.refresh)
         workspace.changed.connect(self._refresh_soon)

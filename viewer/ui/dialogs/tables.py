@@ -58,7 +58,7 @@ class TableDialog(QDialog):
                 margin=12,
             )
         )
-        self.resize(560, 470)
+        w.fit_to_screen(self, 560, 470)
 
     def add(self, *cells: object) -> None:
         self.table.insertRow(row := self.table.rowCount())
@@ -140,7 +140,7 @@ class LabelsDialog(TableDialog):
         about = "A segment with one of these names gets its colour and exported value, in every study."
         buttons: dict[str, Callable[[], object]] = {
             "Add": self._add_new,
-            "From this series": self._add_segments,
+            "From this series": lambda: self.attempt(self._add_segments),
             "Import…": lambda: self.attempt(self._import),
             "Export…": lambda: self.attempt(self._export),
         }
@@ -182,10 +182,11 @@ class LabelsDialog(TableDialog):
         self.add(f"Label {number + 1}", number + 1, PALETTE[number % len(PALETTE)])
 
     def _add_segments(self) -> None:
-        if document := self._workspace.document:
-            self._fill(
-                list({s.name: Label(s.name, s.value, s.colour) for s in document.work.segments}.values())
-            )
+        names = {row[0].casefold() for row in self.rows()}
+        for segment in self._workspace.editor.work.segments:
+            if not segment.rejected and segment.name.casefold() not in names:
+                names.add(segment.name.casefold())
+                self.add(segment.name, segment.value, segment.colour)
 
     def _import(self) -> None:
         from viewer.formats.masks.labels import read_labels

@@ -38,7 +38,7 @@ class TagsDialog(QDialog):
         self.search.textChanged.connect(self._narrow)
         QShortcut(QKeySequence.StandardKey.Copy, self, self._copy)
         self.setLayout(w.column(self.search, self.table, margin=10))
-        self.resize(780, 600)
+        w.fit_to_screen(self, 780, 600)
 
     def _narrow(self, text: str) -> None:
         self.rows.setFilterFixedString(text.strip())

@@ -49,6 +49,7 @@ class Browser(QWidget):
         self._current: str | None = None
 
         self.search.textChanged.connect(self.refresh)
+        self.search.textChanged.connect(self.tree.scrollToTop)
         self.search.returnPressed.connect(self.search.clearFocus)
         self.tree.itemClicked.connect(self._open)
         self.tree.customContextMenuRequested.connect(self._show_menu)
@@ -63,6 +64,8 @@ class Browser(QWidget):
             self._update(self.tree.invisibleRootItem(), entries(*shown))
             studies, count = len(self._library.studies()), len(found.series)
             self._summary.setText(f"{studies:,} {'study' if studies == 1 else 'studies'} · {count:,} series")
+            if count and not self.tree.topLevelItemCount():
+                self._summary.setText("Nothing matches the search.")
         if (
             document
             and document.series.key != self._current

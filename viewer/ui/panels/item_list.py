@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QPainter, QPen, QPixmap
-from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from viewer.ui.icons import icon
 from viewer.ui.theme import colour
 from viewer.ui.widgets import having, tooltip
 
 ID = Qt.ItemDataRole.UserRole
+SMALLEST_HEIGHT = 100
 
 
 class Cell(NamedTuple):
@@ -48,11 +49,16 @@ class ItemList(QTreeWidget):
         self.header().setMinimumSectionSize(24)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setMinimumHeight(SMALLEST_HEIGHT)
         self._rows: list[Row] = []
         self.itemClicked.connect(lambda item, column: self.picked.emit(item.data(0, ID), column))
         self.itemDoubleClicked.connect(self._double_clicked)
         self.itemChanged.connect(self._edited)
+
+    def sizeHint(self) -> QSize:
+        """It takes the room that is left, and asks for no more."""
+        return QSize(100, SMALLEST_HEIGHT)
 
     def show_rows(self, rows: Sequence[Row], selected: str | None) -> None:
         with QSignalBlocker(self):

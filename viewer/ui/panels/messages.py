@@ -6,18 +6,21 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from viewer.model.message import Message
+from viewer.model.views import Views
 from viewer.ui import widgets as w
 
 MOST_SHOWN = 3
 
 
 class Messages(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, views: Views) -> None:
         super().__init__()
+        self._views = views
         self.shown: dict[QFrame, Message] = {}
+        self._texts: dict[QFrame, QLabel] = {}
         self._column = w.column(spacing=1)
         self.setLayout(self._column)
 
@@ -30,7 +33,7 @@ class Messages(QWidget):
         if len(notes) >= MOST_SHOWN:
             self._close(notes[0], lambda: None)
 
-        text = w.label(message.text, wrap=True)
+        text = w.label(wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         layout = w.row(text, margin=8)
         layout.setStretch(0, 1)
@@ -38,11 +41,21 @@ class Messages(QWidget):
         for number, (title, call) in enumerate((message.choices or {"Dismiss": lambda: None}).items()):
             role = "primary" if number == 0 and len(message.choices) > 1 else ""
             layout.addWidget(w.button(title, partial(self._close, frame, call), role))
-        self.shown[frame] = message
+        self.shown[frame], self._texts[frame] = message, text
         self._column.addWidget(frame)
+        self.refresh()
+
+    def refresh(self) -> None:
+        for frame, message in list(self.shown.items()):
+            if message.about and message.about is not self._views.document:
+                self._close(frame, [*message.choices.values()][-1])
+            else:
+                self._texts[frame].setText(
+                    message.text if self._views.shows_identity else message.without_paths
+                )
 
     def _close(self, frame: QFrame, then: Callable[[], object]) -> None:
-        del self.shown[frame]
+        del self.shown[frame], self._texts[frame]
         frame.hide()
         frame.deleteLater()
         then()

@@ -38,6 +38,7 @@ class ResultsPanel(QWidget):
         self.task = w.choice([task.title for task in TASKS.values()], self._choose_task)
         self.method = w.choice([], self._choose_method)
         self.run = w.button("Analyze", actions["analyze"].trigger, "primary")
+        self.run.setFixedWidth(104)
         self.cancel = w.button("Cancel", self._cancel)
         self.stage, self.progress = w.label(role="muted"), QProgressBar(textVisible=False, maximum=1000)
         self._running = w.frame(w.row(w.column(self.stage, self.progress, spacing=3), self.cancel))
@@ -52,7 +53,6 @@ class ResultsPanel(QWidget):
         self.warnings, self._notes = w.label(role="warning", wrap=True), w.label(role="small", wrap=True)
 
         self.findings, self._heading = ItemList(3), w.label(role="heading")
-        self.findings.setMinimumHeight(84)
         self.findings.picked.connect(lambda id, _: editor.jump(id))
         self.findings.renamed.connect(editor.rename)
         review = [
@@ -67,10 +67,9 @@ class ResultsPanel(QWidget):
             )
         )
 
-        parts = (
+        parts: tuple[w.Part, ...] = (
             self.task,
-            self.method,
-            self.run,
+            w.row(self.method, self.run),
             self._running,
             self._card,
             self.warnings,
@@ -92,15 +91,13 @@ class ResultsPanel(QWidget):
             len(methods) if analysis.model else methods.index(analysis.method or methods[0]),
         )
         self.method.setToolTip(task.methods[analysis.method or methods[0]].about)
-        self.run.setVisible(not job)
-        self.run.setEnabled(document is not None)
+        self.run.setEnabled(document is not None and not job)
         self._running.setVisible(bool(job))
         self.show_progress()
 
         result = document.work.result(task.name) if document else None
         problem = document.refusals.get(task.name) if document else None
         findings = document.work.findings(task.name) if document else []
-        self.run.setText("Analyze again" if result else "Analyze")
         w.set_role(self.run, "" if result else "primary")
         self._show_status(result, problem, findings)
         for name, table in self.tables.items():

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from viewer.model.painting import Mode, Rule
 from viewer.model.summaries import Measured
+from viewer.model.tools.by_value import ValueTool
 from viewer.model.wording import size_text, statistics_lines
 from viewer.model.work import Segment
 from viewer.model.workspace import Workspace
@@ -25,7 +26,6 @@ class SegmentsPanel(QWidget):
         self._workspace, self._editor, operations = workspace, workspace.editor, workspace.operations
         self.options = ToolOptions(workspace, lambda name: menus.title_of(f"tool.{name}"))
         self.list = ItemList(3)
-        self.list.setMinimumHeight(110)
         self.list.picked.connect(self._picked)
         self.list.renamed.connect(self._editor.rename)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -43,7 +43,7 @@ class SegmentsPanel(QWidget):
         )
         self.distance.setValue(operations.millimetres)
         more = menus.menu_button("Segment", "dots-horizontal")
-        buttons = [w.action_button(actions[name]) for name in ("jump", "colour", "filled", "delete")]
+        buttons = [w.action_button(actions[name]) for name in ("jump", "colour", "filled", "delete_segment")]
         reshaping = [
             w.button(name.split("_")[0].capitalize(), actions[name].trigger)
             for name in ("grow", "shrink", "smooth_segment")
@@ -106,6 +106,8 @@ class SegmentsPanel(QWidget):
 
     def _choose_rule(self, index: int) -> None:
         self._editor.rule = self._rules[index]
+        if isinstance(tool := self._workspace.tools.current, ValueTool):
+            tool.update()
 
 
 def _figures(segment: Segment, measured: Measured) -> str:

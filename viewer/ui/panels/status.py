@@ -33,6 +33,7 @@ class StatusBar(QStatusBar):
             self.addPermanentWidget(widget)
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
 
+        self._hinted_with = ""
         self._fading = QTimer(self, singleShot=True, interval=HINT_MS)
         self._fading.timeout.connect(self.refresh)
         self._polling = QTimer(self, interval=PROGRESS_MS)
@@ -41,7 +42,7 @@ class StatusBar(QStatusBar):
 
     def refresh(self) -> None:
         workspace, document = self._workspace, self._workspace.document
-        if not self._fading.isActive():
+        if not self._fading.isActive() or workspace.tools.name != self._hinted_with:
             self.hint.setText(workspace.tools.current.hint if document else "")
             w.set_role(self.hint, "")
         failed = bool(document and document.save_error)
@@ -93,5 +94,6 @@ class StatusBar(QStatusBar):
 
     def _show_hint(self, text: str) -> None:
         self.hint.setText(text)
-        w.set_role(self.hint, "warning")
+        w.set_role(self.hint, "hint")
+        self._hinted_with = self._workspace.tools.name
         self._fading.start()

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from algorithms.imaging.orientation import letters
+from viewer.model.listing import who
 from viewer.model.pane import Pane
 from viewer.model.tools.tool import Pointer
 from viewer.model.views import Views
-from viewer.model.wording import number, person, value_text
+from viewer.model.wording import number, value_text
 from viewer.ui.theme import colour
 
 MARGIN = 9
@@ -39,9 +41,16 @@ def write(
     y += metrics.ascent() - align[1] * metrics.height() * len(lines)
     for text, tint in lines:
         left = x - align[0] * metrics.horizontalAdvance(text)
-        for offset, shade in ((1, QColor(0, 0, 0, 220)), (0, colour(tint))):
-            painter.setPen(shade)
-            painter.drawText(QPointF(round(left) + offset, round(y) + offset), text)
+        # Unseen on black, and enough to read by on bone.
+        backing = QRectF(
+            round(left) - 2,
+            round(y) - metrics.ascent(),
+            metrics.horizontalAdvance(text) + 4,
+            metrics.height(),
+        )
+        painter.fillRect(backing, QColor(0, 0, 0, 175))
+        painter.setPen(colour(tint))
+        painter.drawText(QPointF(round(left), round(y)), text)
         y += metrics.height()
 
 
@@ -51,9 +60,12 @@ def paint_captions(
     """Letters and warnings stay when the rest is switched off: an image must not mislead without them."""
     width, height = pane.size
     half = width / 2 - MARGIN - 16
-    who = _who(pane, views, identity) if views.settings.show_annotations else []
-    write(painter, who, MARGIN, MARGIN, width=half)
-    warnings = [(text, "warning") for text in warnings_of(pane)]
+    names = _who(pane, views, identity) if views.settings.show_annotations else []
+    write(painter, names, MARGIN, MARGIN, width=half)
+    letters_a_line = max(10, int((width - 6 * MARGIN) / painter.fontMetrics().averageCharWidth()))
+    warnings = [
+        (line, "warning") for text in warnings_of(pane) for line in textwrap.wrap(text, letters_a_line)
+    ]
     write(
         painter,
         warnings,
@@ -110,9 +122,8 @@ def value_under(pointer: Pointer) -> str:
 def _who(pane: Pane, views: Views, identity: bool) -> list[Line]:
     assert pane.document
     series = pane.document.series
-    patient, date = series.patient, series.study.date
-    details = " · ".join(filter(None, [patient.id, patient.birth_date, patient.sex]))
-    lines = [(person(patient.name), "text"), (details, "muted")] if identity else []
+    date = series.study.date
+    lines = list(zip(who(series), ("text", "muted"), strict=True)) if identity else []
     if views.is_prior(pane.document):
         return [*lines, (f"PRIOR {date * identity}", "warning")]
     return [*lines, (date * identity, "muted")]

@@ -85,7 +85,6 @@ def _label(painter: QPainter, pane: Pane, measurement: Measurement, tint: str) -
     x = x + 10 if x + 10 + width < pane.size[0] else max(places[:, 0].min() - 10 - width, 4)
     height = metrics.height() * sum(bool(text) for text, _ in lines)
     y = float(np.clip(y - height / 2, 4, max(4, pane.size[1] - height - 4)))
-    painter.fillRect(QRectF(x - 4, y - 2, width + 9, height + 4), QColor(0, 0, 0, 150))
     write(painter, lines, x, y, width=width + 2)
 
 

@@ -40,6 +40,7 @@ _CURSORS = {
 class SliceView(QWidget):
     pointed = Signal(object)
     """The pointer, or None once it has left."""
+    drawing = Signal()
 
     def __init__(self, pane: Pane, workspace: Workspace) -> None:
         super().__init__()
@@ -143,8 +144,6 @@ class SliceView(QWidget):
     def wheelEvent(self, event: QWheelEvent) -> None:
         if not self.pane.document:
             return
-        if not self._gesture:
-            self._views.activate(self.pane)
         notches = event.angleDelta().y() / NOTCH
         if event.modifiers() & _Modifier.ControlModifier:
             self._zoom(ZOOM_PER_NOTCH**notches, event)
@@ -194,6 +193,8 @@ class SliceView(QWidget):
             return None
         name = by_button.get(event.button()) or self._tools.borrowed or by_modifier.get(event.modifiers())
         self._gesture = event.button(), self._tools.held[name] if name else self._tools.current
+        if self._gesture[1].edits:
+            self.drawing.emit()
         return self._gesture[1]
 
     def _point(self, event: QSinglePointEvent) -> Pointer:
