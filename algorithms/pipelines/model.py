@@ -31,6 +31,7 @@ class Card:
     """For each data set: its name, and how many slices and patients were used."""
     positives: dict[str, int] = field(default_factory=dict)
     """How many training slices showed each class."""
+    positive_patients: dict[str, int] = field(default_factory=dict)
     validation: dict[str, Any] = field(default_factory=dict)
     """What training measured, on patients that it kept out of each fit."""
     patients: list[str] = field(default_factory=list)

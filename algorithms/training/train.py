@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.compute import Compute
 from algorithms.errors import InputError
-from algorithms.pipelines.model import Model, hash_patient
+from algorithms.pipelines.model import Card, Model, hash_patient
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.task import Task
 from algorithms.progress import Progress
@@ -34,18 +34,24 @@ def train(
             )
     model = task.pipeline_type(method).train(labelled, options, compute, progress)
 
-    card = model.card
-    card.seed = options.seed
-    counts = np.nansum([sample.labels for sample in labelled], axis=0).astype(int).tolist()
-    card.positives = dict(zip(task.classes, counts, strict=True))
-    card.patients = sorted(map(hash_patient, {sample.patient for sample in labelled}))
-    for name in dict.fromkeys(sample.dataset for sample in labelled):
-        rows = [sample for sample in labelled if sample.dataset == name]
-        card.data.append({"name": name, "slices": len(rows), "patients": len({row.patient for row in rows})})
-    if base := options.base:
-        card.base = base.id
-        card.patients = sorted({*card.patients, *base.card.patients})
-        card.positives = {
-            name: max(count, base.card.positives.get(name, 0)) for name, count in card.positives.items()
-        }
+    record_data(model.card, task, labelled, options.base)
+    model.card.seed = options.seed
     return model
+
+
+def record_data(card: Card, task: Task, samples: Sequence[Sample], base: Model | None) -> None:
+    earlier = base.card if base else Card()
+    card.base = base.id if base else ""
+    card.patients = sorted({*map(hash_patient, {sample.patient for sample in samples}), *earlier.patients})
+    for index, name in enumerate(task.classes):
+        patients = [sample.patient for sample in samples if sample.labels[index] == 1]
+        # The two sets may overlap, so the larger is all that is sure.
+        card.positives[name] = max(len(patients), earlier.positives.get(name, 0))
+        card.positive_patients[name] = max(len(set(patients)), earlier.positive_patients.get(name, 0))
+    by_name = {
+        name: [s for s in samples if s.dataset == name] for name in dict.fromkeys(s.dataset for s in samples)
+    }
+    card.data = [
+        {"name": name, "slices": len(rows), "patients": len({row.patient for row in rows})}
+        for name, rows in by_name.items()
+    ]

@@ -30,8 +30,11 @@ def _card(model: Model) -> str:
             f"| {d['name']} | {d['slices']} | {d['patients']} | {scores.get(d['name']) or '–'} |"
             for d in card.data
         ),
-        "\n| Class | Positive slices |\n| --- | --- |",
-        *(f"| {task.classes[name]} | {count} |" for name, count in card.positives.items()),
+        "\n| Class | Positive slices | Of patients |\n| --- | --- | --- |",
+        *(
+            f"| {task.classes[name]} | {count} | {card.positive_patients.get(name, 0)} |"
+            for name, count in card.positives.items()
+        ),
         "\nValidation is by slice, on training patients that were kept out of a fit. It guided training, so",
         "measure the model on other patients with `tomolens evaluate`.",
     ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from algorithms.training.samples import Sample, patient_numbers
 
 POSITIVE, DRAWN, NEGATIVE = 6, 3, 7
 CROP = 192
+SURE, FEWEST_SURE_PIXELS = 0.9, 8
 DRAWN_KINDS = {
     "epidural": 0.2,
     "subdural": 0.32,
@@ -72,6 +73,13 @@ class Batches:
             "negative": ~positive * alike * (0.25 + (areas / 8000).clip(0, 1)),
             "canvas": ~positive * alike * (areas >= synthetic.SMALLEST_BRAIN_PIXELS),
         }
+
+    def outline_the_rest(self, outlines: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Self-training: a positive slice that has no mask takes a model's, where that is sure of one."""
+        missing = [n for n in np.flatnonzero(self.labels[:, ANY] == 1).tolist() if n not in self._masks]
+        for index, outline in zip(missing, outlines(self.images[missing]), strict=True) if missing else []:
+            if np.count_nonzero(outline > SURE) >= FEWEST_SURE_PIXELS:
+                self._masks[index] = ndimage.zoom(outline, 2, order=1, mode="nearest", grid_mode=True) > 0.4
 
     def draw(self, random: np.random.Generator) -> Batch:
         rows = [self._real(index, random) for index in self._choose("positive", POSITIVE, random)]

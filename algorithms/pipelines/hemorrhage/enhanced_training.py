@@ -62,6 +62,11 @@ def train_enhanced(
         torch.manual_seed(options.seed)
         network = network_of(base).to(compute.device)
 
+        if base:
+            batches.outline_the_rest(
+                lambda images: look(network.eval(), images, compute, progress.part(0.02, 0.02))[2]
+            )
+
         def loss(random: np.random.Generator) -> torch.Tensor:
             batch = Batch(*(part.to(compute.device) for part in batches.draw(random)))
             with fast_precision(compute.device):

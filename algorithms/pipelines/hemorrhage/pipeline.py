@@ -22,7 +22,8 @@ from algorithms.pipelines.stage import Stage, run_stages
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.brain import brain_mask
 
-FEWEST_EXAMPLES = 100
+# Of a class, to trust what was learned of it. One patient's slices are too alike to count apart.
+FEWEST_PATIENTS = 50
 
 
 @dataclass
@@ -114,8 +115,8 @@ class HemorrhagePipeline(Pipeline):
             result.status = Status.NOT_ASSESSED
         else:
             result.status = Status.INCOMPLETE if omissions else Status.NOTHING_FLAGGED
-        counts = self.model.card.positives
-        result.unreliable = [name for name in HEMORRHAGE.classes if counts.get(name, 0) < FEWEST_EXAMPLES]
+        counts = self.model.card.positive_patients
+        result.unreliable = [name for name in HEMORRHAGE.classes if counts.get(name, 0) < FEWEST_PATIENTS]
 
 
 def _prepare(study: Study, progress: Progress) -> None:

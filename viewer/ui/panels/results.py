@@ -191,5 +191,5 @@ def _notes(result: Result | None, blind_spots: str, document: Document | None) -
     return [
         *few,
         blind_spots,
-        f"{source} · {sum(result.seconds.values()):.1f} s on the {result.device.upper()}",
+        f"{source} · {sum(result.seconds.values()):.1f} s",
     ]

@@ -14,7 +14,7 @@ from viewer.ui.panels.results import ResultsPanel
 from viewer.ui.panels.segments import SegmentsPanel
 from viewer.ui.panels.tool_options import FORMS
 
-WIDTH = 316
+WIDTH = 344
 
 
 class SidePanel(QWidget):
