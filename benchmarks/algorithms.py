@@ -9,6 +9,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import SimpleITK
@@ -16,6 +17,7 @@ import skfuzzy
 from skimage import feature
 
 import tomolens
+from algorithms.pipelines.registry import TASKS
 from algorithms.segmentation.fcm import TOLERANCE
 from benchmarks.timing import best_of, duration, row, table
 
@@ -123,10 +125,14 @@ def main():
     descriptors(shades, device)
 
     table("Analysis", "Time")
-    for each in (volume, thin):
+    for method, each in product(TASKS["hemorrhage"].methods, (volume, thin)):
         # A copy, so that the fingerprint is computed every time.
-        seconds, _ = best_of(lambda each=each: tomolens.analyze("hemorrhage", replace(each), device=device))
-        row(f"{len(each.voxels)} slices, model loaded", duration(seconds))
+        seconds, _ = best_of(
+            lambda each=each, method=method: tomolens.analyze(
+                "hemorrhage", replace(each), method, device=device
+            )
+        )
+        row(f"`{method}`, {len(each.voxels)} slices, model loaded", duration(seconds))
     with tempfile.TemporaryDirectory() as folder:
         command = [
             sys.executable,

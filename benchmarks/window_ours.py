@@ -86,6 +86,9 @@ def frame_times():
         desk.drag((-90 + number, 60, 0), (-90 + number, 90, 0))
     timed("Undo of a stroke", lambda _: desk.window.menus.actions["undo"].trigger())
     memory = peak_megabytes()
+    desk.workspace.warm_up()
+    desk.settle()
+    warm = peak_megabytes()
 
     desk.tools.put_down()
     desk.views.set_slab("MIP")
@@ -95,9 +98,7 @@ def frame_times():
     timed("Slice step, oblique", step)
     desk.choose("layout.planes")
     timed("Slice step, three planes", step)
-    desk.workspace.warm_up()
-    desk.settle()
-    report({"memory": memory, "warm": peak_megabytes(), "segments": size, "frames": frames})
+    report({"memory": memory, "warm": warm, "segments": size, "frames": frames})
 
 
 def stalls(head):
