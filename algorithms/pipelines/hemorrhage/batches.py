@@ -18,15 +18,16 @@ from algorithms.progress import Progress
 from algorithms.segmentation.brain import brain_mask
 from algorithms.training.samples import Sample, patient_numbers
 
-POSITIVE, DRAWN, NEGATIVE = 6, 3, 7
+POSITIVE, DRAWN, NEGATIVE = 5, 4, 7
 CROP = 192
 SURE, FEWEST_SURE_PIXELS = 0.9, 8
 DRAWN_KINDS = {
-    "epidural": 0.2,
-    "subdural": 0.32,
-    "intraparenchymal": 0.16,
-    "subarachnoid": 0.2,
-    "intraventricular": 0.12,
+    "epidural": 0.13,
+    "subdural": 0.22,
+    "chronic_subdural": 0.22,
+    "intraparenchymal": 0.14,
+    "subarachnoid": 0.19,
+    "intraventricular": 0.1,
 }
 # Drawn bleeds teach where blood lies better than they teach its kinds.
 DRAWN_SUBTYPE_WEIGHT = 0.3
@@ -118,7 +119,9 @@ class Batches:
         image, brain = self.images[index].astype(np.float32), self._brains[index]
         if not (drawn := synthetic.with_bleed(image, brain, kind, random)):
             return self._real(index, random)
-        labels = np.array([name in (kind, "any") for name in HEMORRHAGE.classes], np.float32)
+        labels = np.array(
+            [name in (kind.removeprefix("chronic_"), "any") for name in HEMORRHAGE.classes], np.float32
+        )
         weights = np.array([*[DRAWN_SUBTYPE_WEIGHT] * (len(labels) - 1), 1], np.float32)
         return *drawn, labels, weights, True, _centre(image, brain)
 

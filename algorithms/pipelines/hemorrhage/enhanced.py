@@ -25,10 +25,10 @@ from algorithms.training.samples import Sample
 CLASSES = len(HEMORRHAGE.classes)
 # Low and high HU of the network's three channels: brain, blood against brain, and all that the data holds.
 WINDOWS = ((0, 76), (28, 76), (0, 100))
-HEAT_SIZE = SIZE // 16
+HEAT_SIZE, LESION_CELLS = SIZE // 16, 4
 OUTLINE_THRESHOLD = 0.5
-# A slice that scores below this is not looked at a second time, mirrored.
-CLEARLY_NEGATIVE = -4.0
+# A slice that scores below this is not looked at a second time, mirrored and smaller.
+CLEARLY_NEGATIVE, SECOND_SIZE = -4.0, 224
 NEIGHBOUR_SHARE = 0.2
 
 
@@ -53,10 +53,12 @@ class EnhancedPipeline(HemorrhagePipeline):
         return ndimage.convolve1d(slices, weights, axis=0, mode="nearest")
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        logits, slices.heat, outlines = look(self._network, slices.images, slices.compute, progress)
+        logits, maps, outlines = look(self._network, slices.images, slices.compute, progress)
         slices.probabilities = calibrated(logits, self._calibration)
-        full_size = interpolate(torch.from_numpy(outlines)[:, None], (SIZE, SIZE), mode="bilinear")[:, 0]
-        slices.blood = (full_size > OUTLINE_THRESHOLD).numpy()
+        # Each place is scored as the slice would be if all of its evidence lay within a few such cells.
+        by_place = np.moveaxis(maps, 1, -1) - np.log(HEAT_SIZE**2 / LESION_CELLS)
+        slices.maps = calibrated(by_place.reshape(-1, CLASSES), self._calibration).reshape(by_place.shape)
+        slices.blood = (_resized(torch.from_numpy(outlines), SIZE) > OUTLINE_THRESHOLD).numpy()
 
     @classmethod
     def train(
@@ -85,15 +87,17 @@ def channels(images: torch.Tensor) -> torch.Tensor:
 def look(
     network: LesionNet, images: np.ndarray, compute: Compute, progress: Progress = SILENT
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each slice's uncalibrated logits, its heat map, and its outline's probabilities at half size."""
+    """Each slice's uncalibrated logits, their maps, and its outline's probabilities at half size."""
 
     def once(batch: torch.Tensor, mirrored: bool) -> torch.Tensor:
-        found = network.to(batch.device)(channels(batch.flip(-1) if mirrored else batch))
+        found = network.to(batch.device)(
+            channels(_resized(batch.flip(-1), SECOND_SIZE) if mirrored else batch)
+        )
         logits = found.classes.clone()
         logits[:, ANY] = (logits[:, ANY] + found.peak) / 2
-        pictures = (found.maps[:, ANY] - np.log(HEAT_SIZE)).sigmoid(), found.outline.sigmoid()
+        pictures = _resized(found.maps.flatten(0, 1), HEAT_SIZE), _resized(found.outline.sigmoid(), SIZE // 2)
         return torch.cat(
-            [logits, *((each.flip(-1) if mirrored else each).flatten(1) for each in pictures)], 1
+            [logits, *((each.flip(-1) if mirrored else each).reshape(len(batch), -1) for each in pictures)], 1
         )
 
     def work(batch: torch.Tensor) -> torch.Tensor:
@@ -103,9 +107,17 @@ def look(
         return found
 
     logits, heat, outlines = np.split(
-        compute.batched(work, images, 4, progress), [CLASSES, CLASSES + HEAT_SIZE**2], 1
+        compute.batched(work, images, 4, progress), [CLASSES, CLASSES * (1 + HEAT_SIZE**2)], 1
     )
-    return logits, heat.reshape(-1, HEAT_SIZE, HEAT_SIZE), outlines.reshape(-1, SIZE // 2, SIZE // 2)
+    return logits, heat.reshape(-1, CLASSES, HEAT_SIZE, HEAT_SIZE), outlines.reshape(-1, SIZE // 2, SIZE // 2)
+
+
+def _resized(images: torch.Tensor, size: int) -> torch.Tensor:
+    return (
+        images
+        if images.shape[-1] == size
+        else interpolate(images[:, None], (size, size), mode="bilinear")[:, 0]
+    )
 
 
 def calibrated(logits: np.ndarray, calibration: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ from algorithms.training.samples import Sample, split_by_patient, stacks
 
 STEPS, LEARNING_RATE = 6500, 6e-4
 # Fine-tuning makes about this many passes over the user's slices, at a rate that spares what was learned.
-TUNING_PASSES, TUNING_RATE = 6, 1.5e-4
+TUNING_PASSES, TUNING_RATE = 6, 2.5e-4
 VALIDATION_PARTS = 6
 # With fewer positive slices than this to go by, a fine-tuned model keeps its calibration and threshold.
 FEWEST_TO_CALIBRATE = 30

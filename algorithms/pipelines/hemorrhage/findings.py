@@ -24,11 +24,17 @@ def named(probabilities: np.ndarray) -> Probabilities:
 
 
 def find_bleeds(
-    slabs: Slabs, blood: np.ndarray, probabilities: np.ndarray, threshold: float, progress: Progress
+    slabs: Slabs,
+    blood: np.ndarray,
+    probabilities: np.ndarray,
+    maps: np.ndarray | None,
+    threshold: float,
+    progress: Progress,
 ) -> list[Finding]:
     """The connected pieces of `blood` on positive slabs and their neighbours, into which a bleed tapers.
 
-    A piece takes the probabilities of its positive slabs, by its area in each.
+    A piece takes the probabilities of its positive slabs, by its area in each. With maps it
+    takes those of its own place instead, so that two bleeds on one slice can be of different kinds.
     """
     positive = probabilities[:, ANY] >= threshold
     pieces, _ = ndimage.label(blood & ndimage.binary_dilation(positive)[:, None, None], np.ones((3, 3, 3)))
@@ -37,9 +43,15 @@ def find_bleeds(
         volumes = np.count_nonzero(pieces[box] == number, axis=(1, 2)) * slabs.widths[box[0]] * PIXEL_MM**2
         if (volumes * positive[box[0]]).sum() >= SMALLEST_ML * 1000:
             mean = np.average(probabilities[box[0]], axis=0, weights=volumes * positive[box[0]])
+            if maps is not None:
+                mean = np.minimum(
+                    _strongest_under(pieces[box[0]] == number, maps[box[0]]), probabilities[box[0]].max(0)
+                )
             # A speck on a slice that shows a large bleed has that slice's probability, and must not lead.
             candidates.append((mean[ANY] * np.sqrt(volumes.sum()), number, box[0], mean))
     candidates.sort(key=lambda candidate: -candidate[0])
+    # The study is flagged, so its best candidate is shown even if that falls short by itself.
+    candidates[1:] = [candidate for candidate in candidates[1:] if candidate[3][ANY] >= threshold]
 
     geometry, findings = slabs.volume.geometry, list[Finding]()
     for _, number, depth, mean in progress.over(candidates):
@@ -61,6 +73,13 @@ def find_bleeds(
         )
     findings.sort(key=lambda finding: bool(finding.tags))
     return [replace(finding, id=number) for number, finding in enumerate(findings, 1)]
+
+
+def _strongest_under(piece: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    """Each class's highest probability in the cells that a piece covers, averaged over its slabs by area."""
+    cells = maps.shape[1]
+    covered = piece.reshape(len(piece), cells, -1, cells, piece.shape[2] // cells).max((2, 4))
+    return np.average((maps * covered[..., None]).max((1, 2)), axis=0, weights=piece.sum((1, 2)))
 
 
 def _tags(volume: Volume, region: Region) -> tuple[str, ...]:

@@ -37,7 +37,8 @@ class Slices:
     features: np.ndarray = field(init=False)
     blood: np.ndarray = field(init=False)
     probabilities: np.ndarray = field(init=False)
-    heat: np.ndarray | None = field(default=None, init=False)
+    maps: np.ndarray | None = field(default=None, init=False)
+    """(n, h, w, classes) probabilities on a coarse grid, if the method can tell where its evidence lies."""
 
     def take(self, slabs: Sequence[Slabs], progress: Progress) -> None:
         self.images = np.concatenate([each.images for each in slabs])
@@ -101,15 +102,15 @@ class HemorrhagePipeline(Pipeline):
         result.probabilities = named(overall)
         result.slice_axis, result.slices = slabs.turn.axes[0], _native_slices(slabs, study.probabilities)
 
-        if study.heat is not None:
-            result.heat = slabs.to_volume(study.heat * study.judged[:, None, None])
+        if study.maps is not None:
+            result.heat = slabs.to_volume(study.maps[..., ANY] * study.judged[:, None, None])
 
         omissions = suitability.omissions(slabs, study.brains & study.judged[:, None, None])
         result.warnings += omissions
         if overall[ANY] >= self.model.threshold:
             result.status = Status.FLAGGED
             result.findings = find_bleeds(
-                slabs, study.blood, study.probabilities, self.model.threshold, progress
+                slabs, study.blood, study.probabilities, study.maps, self.model.threshold, progress
             )
         elif result.forced:
             result.status = Status.NOT_ASSESSED

@@ -9,6 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 SMALLEST_BRAIN_PIXELS, SMALLEST_BLEED_PIXELS = 7000, 12
+PUSHED_PIXELS = 55
+# At the skull's base no point is this far from bone.
+CONVEXITY_DEPTH_PIXELS = 42
 
 
 class Canvas:
@@ -17,6 +20,8 @@ class Canvas:
     def __init__(self, image: np.ndarray, brain: np.ndarray, random: np.random.Generator) -> None:
         self.image, self.brain, self.random = image, brain, random
         self.tissue = float(np.median(image[brain]))
+        self.contrast = random.uniform(17, 45)
+        """How much denser than the brain the blood is."""
         places = np.indices(image.shape, np.float32)
         self.rows: np.ndarray = places[0]
         self.columns: np.ndarray = places[1]
@@ -27,6 +32,18 @@ class Canvas:
     def subdural(self) -> np.ndarray:
         reach = self.random.uniform(20, 90)
         return self._against_the_skull(reach, (2 + 11 * self.random.random() ** 2) / reach, 0.5, ragged=0.15)
+
+    def chronic_subdural(self) -> np.ndarray:
+        """Old blood is as dense as brain or less, and shows by the sulci that it pushes away."""
+        if self.depth.max() < CONVEXITY_DEPTH_PIXELS:
+            return np.zeros_like(self.image)
+        self.contrast = (
+            self.random.uniform(-18, -4) if self.random.random() < 0.75 else self.random.uniform(6, 14)
+        )
+        reach = self.random.uniform(50, 130)
+        collection = self._against_the_skull(reach, self.random.uniform(8, 19) / reach, 0.6, ragged=0.12)
+        # The pixels that are part bone stay as they are, or the skull's edge would give the drawing away.
+        return collection * ((self.depth - 1.5) / 2).clip(0, 1)
 
     def intraparenchymal(self) -> np.ndarray:
         radius = 2.5 + 18 * self.random.random() ** 2
@@ -89,12 +106,20 @@ class Canvas:
         )
         return np.hypot(down * cos + across * sin, (across * cos - down * sin) / squeeze)
 
+    def _push_inward(self, thickness: np.ndarray) -> None:
+        """A collection does not replace the brain beneath it, but squeezes it."""
+        outward = -np.array(np.gradient(ndimage.gaussian_filter(self.depth, 4)))
+        shift = thickness * ((PUSHED_PIXELS - self.depth) / (PUSHED_PIXELS - thickness)).clip(0, 1)
+        shift = np.minimum(shift, self.depth - 3).clip(0)
+        self.image = ndimage.map_coordinates(self.image, outward * shift + [self.rows, self.columns], order=1)
+
     def _against_the_skull(
         self, reach: float, bulge: float, taper: float, ragged: float = 0.05
     ) -> np.ndarray:
         beside_bone = self.brain & ndimage.maximum_filter(self.image > 68, 5) & (self.depth < 3)
         thickness = reach * bulge * (1 - (self._distance_from(beside_bone) / reach) ** 2).clip(0) ** taper
         thickness *= 1 + ragged * self.noise(12)
+        self._push_inward(thickness)
         return (thickness - self.depth + 0.5).clip(0, 1) * (self.depth >= 0) * (thickness > 0.5)
 
 
@@ -105,13 +130,12 @@ def with_bleed(
     canvas = Canvas(image, brain, random)
     draw: Callable[[], np.ndarray] = getattr(canvas, kind)
     blood = ndimage.gaussian_filter(draw().astype(np.float32), random.uniform(0.4, 0.9))
-    density = (
-        canvas.tissue + random.uniform(17, 45) + random.uniform(1, 5) * canvas.noise(random.uniform(3, 9))
-    )
+    density = canvas.tissue + canvas.contrast + random.uniform(1, 5) * canvas.noise(random.uniform(3, 9))
     # The scanner's own grain stays, or smoothness would give the drawing away. Bone stays too.
     grain = (image - ndimage.gaussian_filter(image, 1.2)).clip(-5, 5)
-    drawn = canvas.image + blood * (density + grain - canvas.image).clip(0)
-    outline = (blood > 0.4) & (image < density + 15)
+    change = density + grain - canvas.image
+    drawn = canvas.image + blood * np.where(canvas.image > 62, change.clip(0), change)
+    outline = (blood > 0.4) & (image < np.maximum(density + 15, 62))
     return (drawn.clip(None, image.max()), outline) if outline.sum() >= SMALLEST_BLEED_PIXELS else None
 
 
