@@ -20,6 +20,8 @@ def new_desk(qapp):
 
     def make():
         desks.append(Desk())
+        # The published method outlines the phantom's bleed and nothing else, which keeps tests exact.
+        desks[-1].workspace.analysis.method = "paper"
         return desks[-1]
 
     yield make

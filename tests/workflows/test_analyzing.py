@@ -1,3 +1,4 @@
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -9,6 +10,7 @@ from algorithms.pipelines import analysis
 from tests import phantoms
 from tests.desk import LEFT
 from tests.phantoms import BLEED_CENTRE
+from viewer.reports.model_files import write_model
 
 
 @pytest.fixture
@@ -37,6 +39,7 @@ def is_tinted(colour):
 
 
 def test_the_main_job(desk, head_folder, slow_model):
+    desk.workspace.analysis.choose_method(None)
     desk.workspace.warm_up()
     desk.open(head_folder)
     assert desk.window.status.device.text() == "Device: CPU"
@@ -161,3 +164,31 @@ def test_findings_are_split_relabelled_reviewed_by_one_key_and_merged(desk, head
     desk.choose("reopen")
     desk.editor.merge(first.id)
     assert [(s.voxels, s.proposal.voxels) for s in desk.segments] == [(whole, whole)]
+
+
+def test_the_heat_map_shows_and_comes_back_with_the_work(new_desk, head_folder):
+    first = new_desk().open(head_folder)
+    first.workspace.analysis.choose_method("enhanced")
+    first.press("F5")
+    desk = new_desk().open(head_folder)
+    desk.press("V")
+    desk.go_to(BLEED_CENTRE)
+    assert not is_tinted(desk.colour_at(BLEED_CENTRE))
+    desk.press("Shift+A")
+    assert (is_tinted(desk.colour_at(BLEED_CENTRE)), is_tinted(desk.colour_at((-40, 40, 10)))) == (
+        True,
+        False,
+    )
+
+
+def test_a_users_model_folder_can_be_loaded(desk, head_folder, save_as, tmp_path):
+    save_as(tmp_path)
+    desk.open(head_folder).choose("load_model")
+    assert "model.json" in desk.messages[0]
+    write_model(tmp_path, mine := replace(analysis.load_pipeline("hemorrhage", "paper").model, threshold=0.6))
+    desk.choose("load_model")
+    desk.press("F5")
+    assert (desk.window.side.results.method.currentText(), desk.document.work.results[0].model) == (
+        "Your model",
+        mine.id,
+    )

@@ -15,6 +15,11 @@ HEMORRHAGE = Task(
     },
     headline="any",
     methods={
+        "enhanced": Method(
+            "Enhanced network",
+            "A ResNet-18 that classifies and outlines, with calibrated probabilities",
+            "algorithms.pipelines.hemorrhage.enhanced:EnhancedPipeline",
+        ),
         "paper": Method(
             "Published pipeline",
             "Fuzzy c-means, HoG, LBP and LTP, cuckoo search and a GRU",
@@ -23,5 +28,5 @@ HEMORRHAGE = Task(
     },
     modality="CT",
     window="Brain",
-    blind_spots="It does not look for infarcts, fractures, tumors, mass effect or chronic collections.",
+    blind_spots="It does not look for infarcts, fractures, tumors or mass effect.",
 )

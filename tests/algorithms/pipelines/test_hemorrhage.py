@@ -80,7 +80,10 @@ def test_thin_slices_and_a_wide_field_give_much_the_same_answer(result):
 @pytest.mark.parametrize(("hu", "tag"), [(400, "probably calcium"), (3000, "probably metal")])
 def test_what_is_too_dense_for_blood_is_tagged_and_comes_last(bleeding, hu, tag):
     voxels = np.where(ball(bleeding.geometry, (-30, 30, 10), 6), hu, bleeding.voxels)
-    assert [f.tags for f in analyze("hemorrhage", replace(bleeding, voxels=voxels)).findings] == [(), (tag,)]
+    assert [f.tags for f in analyze("hemorrhage", replace(bleeding, voxels=voxels), "paper").findings] == [
+        (),
+        (tag,),
+    ]
 
 
 def test_silence_is_nothing_flagged_only_for_a_whole_head(tmp_path):

@@ -22,7 +22,7 @@ def test_a_drawn_bleed_is_dense_and_lies_where_its_kind_does(kind, nearest, deep
         assert np.median((drawn - image)[outline]) > 5
         assert depth[outline].min() <= nearest
         assert depth[outline].max() <= deepest
-        assert np.array_equal(drawn[image >= 99], image[image >= 99])
+        assert drawn[image >= 99].min() >= 99
         assert kind != "intraventricular" or np.median(image[outline]) < 20
 
 

@@ -6,6 +6,8 @@ import pytest
 from PIL import Image
 
 import tomolens as api
+from algorithms.pipelines.analysis import load_pipeline
+from algorithms.pipelines.model import Model
 from algorithms.pipelines.registry import TASKS
 from tests import phantoms
 from tests.phantoms import BLEED_CENTRE, BLEED_RADIUS, ball, grid
@@ -72,9 +74,38 @@ def test_a_trained_model_is_repeatable_scored_and_used(tomolens, dataset, tmp_pa
     assert api.analyze("hemorrhage", phantoms.head(), model=model).model == scores["model"]
 
 
+def test_the_shipped_model_is_fine_tuned_offline_and_repeatably(tomolens, dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+    for name in ("a", "b"):
+        done = tomolens(
+            "train", "hemorrhage", dataset, "--from", "enhanced", "--iterations", 2, "--out", tmp_path / name
+        )
+        assert done.status == 0
+    shipped, tuned, again = (
+        load_pipeline("hemorrhage").model,
+        Model.read(tmp_path / "a"),
+        Model.read(tmp_path / "b"),
+    )
+    assert shipped.id == tuned.card.base != tuned.id == again.id
+    assert (tuned.threshold, tuned.card.licence) == (shipped.threshold, shipped.card.licence)
+    assert len(tuned.card.patients) == len(shipped.card.patients) + 12
+    assert sorted(file.name for file in (tmp_path / "a").iterdir()) == [
+        "card.md",
+        "model.json",
+        "weights.safetensors",
+    ]
+    assert "huggingface.co" in tomolens("train", "hemorrhage", dataset, "--out", tmp_path / "c").error
+    assert (
+        "can't be fine-tuned"
+        in tomolens("train", "hemorrhage", dataset, "--from", "paper", "--out", tmp_path / "c").error
+    )
+
+
 def test_unlabelled_dicom_rows_get_the_probabilities_of_their_study(tomolens, tmp_path):
-    phantoms.save(phantoms.head(grid((6, 192, 192), (5, 1.2, 1.2))), tmp_path / "set" / "study")
-    (tmp_path / "set" / "index.csv").write_text("file\n" + "".join(f"study/a{n:03}.dcm\n" for n in range(6)))
+    phantoms.save(phantoms.head(grid((8, 192, 192), (5, 1.2, 1.2))), tmp_path / "set" / "study")
+    (tmp_path / "set" / "index.csv").write_text(
+        "file,patient_id,slice_order\n" + "".join(f"study/a{n:03}.dcm,1,{n}\n" for n in range(8))
+    )
     assert tomolens("evaluate", "hemorrhage", tmp_path / "set", "--out", tmp_path / "out").status == 0
     with (tmp_path / "out" / "predictions.csv").open() as file:
         rows = list(csv.DictReader(file))
