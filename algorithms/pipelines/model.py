@@ -49,7 +49,7 @@ class Model:
     @cached_property
     def id(self) -> str:
         """Changes whenever the model's answers might."""
-        return hashlib.sha256(self._packed_weights() + repr(self.threshold).encode()).hexdigest()[:12]
+        return _identify(self._packed_weights(), self.threshold)
 
     def files(self) -> dict[str, bytes]:
         """The folder's contents by name. Weights are stored in 16 bits."""
@@ -63,9 +63,11 @@ class Model:
             stored = json.loads((folder / DESCRIPTION_FILE).read_bytes())
             if stored["format"] > FORMAT:
                 raise InputError(f"{folder}: this model needs a newer version of Tomolens.")
-            weights = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
+            weights = safetensors.numpy.load(packed := (folder / WEIGHTS_FILE).read_bytes())
             model = cls(stored["task"], stored["method"], float(stored["threshold"]), weights)
             model.card = Card(**stored["card"])
+            # Packing the weights again would hold the interpreter, and so the window, for a tenth of a second.
+            model.id = _identify(packed, model.threshold)
         except InputError:
             raise
         except (FileNotFoundError, NotADirectoryError):
@@ -81,6 +83,12 @@ class Model:
     def _packed_weights(self) -> bytes:
         halved = {k: v.astype(np.float16) if v.dtype.kind == "f" else v for k, v in self.weights.items()}
         return safetensors.numpy.save({k: np.array(v, order="C") for k, v in halved.items()})
+
+
+def _identify(packed_weights: bytes, threshold: float) -> str:
+    digest = hashlib.sha256(packed_weights)
+    digest.update(repr(threshold).encode())
+    return digest.hexdigest()[:12]
 
 
 def hash_patient(patient_id: str) -> str:
