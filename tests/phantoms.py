@@ -55,8 +55,12 @@ def head(geometry=None, bleed=True, seed=0):
         return np.square((points - np.float32(centre)) / np.float32(radii)).sum(-1) <= 1
 
     hu = np.full(geometry.shape, -1000.0)
-    for radii, value in (((76, 94, 76), 20), ((72, 90, 72), 1200), ((65, 83, 65), 36), ((57, 75, 57), 28)):
+    for radii, value in (((76, 94, 76), 20), ((72, 90, 72), 1200), ((65, 83, 65), 29)):
         hu[inside((0, 0, 0), radii)] = value
+    # Sulci reach the skull. A smooth cortex all round would be the picture of a subdural collection.
+    outer = (hu == 29) & ~inside((0, 0, 0), (53, 71, 53))
+    folds = np.abs(np.sin(13 * np.arctan2(points[..., 1], points[..., 0]) + 2 * np.sin(points[..., 2] / 9)))
+    hu[outer] = np.select([folds < 0.22, folds < 0.8], [14, 35], 29)[outer]
     for side in (-9, 9):
         hu[inside((side, 0, 5), (5, 26, 12))] = 6
     if bleed:

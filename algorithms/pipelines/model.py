@@ -66,7 +66,7 @@ class Model:
             weights = safetensors.numpy.load(packed := (folder / WEIGHTS_FILE).read_bytes())
             model = cls(stored["task"], stored["method"], float(stored["threshold"]), weights)
             model.card = Card(**stored["card"])
-            # Packing the weights again would hold the interpreter, and so the window, for a tenth of a second.
+            # Packing the weights again would stall the window for a tenth of a second.
             model.id = _identify(packed, model.threshold)
         except InputError:
             raise

@@ -47,8 +47,9 @@ def find_bleeds(
                 mean = np.minimum(
                     _strongest_under(pieces[box[0]] == number, maps[box[0]]), probabilities[box[0]].max(0)
                 )
-            # A speck on a slice that shows a large bleed has that slice's probability, and must not lead.
-            candidates.append((mean[ANY] * np.sqrt(volumes.sum()), number, box[0], mean))
+            # Without maps, a speck has the probability of the large bleed on its slice, and must not lead.
+            rank = mean[ANY] * (np.sqrt(volumes.sum()) if maps is None else 1)
+            candidates.append((rank, number, box[0], mean))
     candidates.sort(key=lambda candidate: -candidate[0])
     # The study is flagged, so its best candidate is shown even if that falls short by itself.
     candidates[1:] = [candidate for candidate in candidates[1:] if candidate[3][ANY] >= threshold]

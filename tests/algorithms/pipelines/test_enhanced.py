@@ -21,6 +21,10 @@ def test_it_is_the_default_and_outlines_a_bleed(result):
     assert result.unreliable == ["epidural"]
 
 
+def test_a_head_without_a_bleed_is_not_flagged():
+    assert analyze("hemorrhage", head(bleed=False)).status == "nothing_flagged"
+
+
 def test_the_heat_map_peaks_on_the_bleed(result):
     heat = result.heat
     peak = heat.geometry.to_patient(np.unravel_index(heat.voxels.argmax(), heat.voxels.shape))
@@ -45,4 +49,6 @@ def test_the_real_study(shared_data):
         truth = np.array([float(row["any"]) for row in csv.DictReader(file)])
     assert found.status == "flagged"
     assert auc(truth, np.array([each.probabilities["any"] for each in found.slices])) >= 0.97
+    suspicion = [finding.probabilities["any"] for finding in found.findings]
+    assert suspicion == sorted(suspicion, reverse=True)
     assert truth[found.findings[0].region.box[0]].all()
