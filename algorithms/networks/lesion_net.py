@@ -23,8 +23,6 @@ class Evidence(NamedTuple):
     """(n,) the outline's own logit that there is a lesion."""
     outline: torch.Tensor
     """(n, h / 2, w / 2) logits."""
-    maps: torch.Tensor
-    """(n, classes, h / 16, w / 16) logits, of which `classes` is the soft maximum."""
 
 
 class _Block(nn.Module):
@@ -93,7 +91,7 @@ class LesionNet(nn.Module):
         maps = self.maps(nn.functional.dropout2d(at16, 0.15, self.training)).float()
         outline = nn.functional.pixel_shuffle(self.outline(at4).float(), 2)[:, 0]
         classes = maps.flatten(2).logsumexp(2) - math.log(maps[0, 0].numel())
-        return Evidence(classes, outline.flatten(1).topk(PEAK_PIXELS).values.mean(1), outline, maps)
+        return Evidence(classes, outline.flatten(1).topk(PEAK_PIXELS).values.mean(1), outline)
 
     def load_imagenet(self) -> None:
         """The one download that Tomolens ever makes, and only to train from scratch."""

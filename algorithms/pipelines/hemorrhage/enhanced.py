@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from scipy import ndimage, special
-from torch.nn.functional import interpolate
+from torch.nn.functional import avg_pool2d, interpolate
 
 from algorithms.compute import Compute
 from algorithms.networks.lesion_net import LesionNet
@@ -25,7 +25,7 @@ from algorithms.training.samples import Sample
 CLASSES = len(HEMORRHAGE.classes)
 # Low and high HU of the network's three channels: brain, blood against brain, and all that the data holds.
 WINDOWS = ((0, 76), (28, 76), (0, 100))
-HEAT_SIZE, LESION_CELLS = SIZE // 16, 4
+HEAT_CELL = 8
 OUTLINE_THRESHOLD = 0.5
 # A slice that scores below this is not looked at a second time, mirrored and smaller.
 CLEARLY_NEGATIVE, SECOND_SIZE = -4.0, 224
@@ -53,11 +53,11 @@ class EnhancedPipeline(HemorrhagePipeline):
         return ndimage.convolve1d(slices, weights, axis=0, mode="nearest")
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        logits, maps, outlines = look(self._network, slices.images, slices.compute, progress)
+        logits, outlines = look(self._network, slices.images, slices.compute, progress)
         slices.probabilities = calibrated(logits, self._calibration)
-        # Each place is scored as the slice would be if all of its evidence lay within a few such cells.
-        by_place = np.moveaxis(maps, 1, -1) - np.log(HEAT_SIZE**2 / LESION_CELLS)
-        slices.maps = calibrated(by_place.reshape(-1, CLASSES), self._calibration).reshape(by_place.shape)
+        # The class maps gather their evidence at the middle of the head. Only the outline knows where it is.
+        strengths = avg_pool2d(torch.from_numpy(outlines), HEAT_CELL // 2).sqrt().numpy()
+        slices.maps = strengths[..., None] * slices.probabilities[:, None, None]
         slices.blood = (_resized(torch.from_numpy(outlines), SIZE) > OUTLINE_THRESHOLD).numpy()
 
     @classmethod
@@ -86,19 +86,16 @@ def channels(images: torch.Tensor) -> torch.Tensor:
 
 def look(
     network: LesionNet, images: np.ndarray, compute: Compute, progress: Progress = SILENT
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each slice's uncalibrated logits, their maps, and its outline's probabilities at half size."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each slice's uncalibrated logits, and its outline's probabilities at half size."""
 
     def once(batch: torch.Tensor, mirrored: bool) -> torch.Tensor:
         found = network.to(batch.device)(
             channels(_resized(batch.flip(-1), SECOND_SIZE) if mirrored else batch)
         )
-        logits = found.classes.clone()
+        logits, outline = found.classes.clone(), _resized(found.outline.sigmoid(), SIZE // 2)
         logits[:, ANY] = (logits[:, ANY] + found.peak) / 2
-        pictures = _resized(found.maps.flatten(0, 1), HEAT_SIZE), _resized(found.outline.sigmoid(), SIZE // 2)
-        return torch.cat(
-            [logits, *((each.flip(-1) if mirrored else each).reshape(len(batch), -1) for each in pictures)], 1
-        )
+        return torch.cat([logits, (outline.flip(-1) if mirrored else outline).flatten(1)], 1)
 
     def work(batch: torch.Tensor) -> torch.Tensor:
         found = once(batch, mirrored=False)
@@ -106,10 +103,8 @@ def look(
             found[doubtful] = (found[doubtful] + once(batch[doubtful], mirrored=True)) / 2
         return found
 
-    logits, heat, outlines = np.split(
-        compute.batched(work, images, 4, progress), [CLASSES, CLASSES * (1 + HEAT_SIZE**2)], 1
-    )
-    return logits, heat.reshape(-1, CLASSES, HEAT_SIZE, HEAT_SIZE), outlines.reshape(-1, SIZE // 2, SIZE // 2)
+    logits, outlines = np.split(compute.batched(work, images, 4, progress), [CLASSES], 1)
+    return logits, outlines.reshape(-1, SIZE // 2, SIZE // 2)
 
 
 def _resized(images: torch.Tensor, size: int) -> torch.Tensor:

@@ -64,7 +64,7 @@ def train_enhanced(
 
         if base:
             batches.outline_the_rest(
-                lambda images: look(network.eval(), images, compute, progress.part(0.02, 0.02))[2]
+                lambda images: look(network.eval(), images, compute, progress.part(0.02, 0.02))[1]
             )
 
         def loss(random: np.random.Generator) -> torch.Tensor:

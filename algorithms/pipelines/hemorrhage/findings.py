@@ -34,7 +34,7 @@ def find_bleeds(
     """The connected pieces of `blood` on positive slabs and their neighbours, into which a bleed tapers.
 
     A piece takes the probabilities of its positive slabs, by its area in each. With maps it
-    takes those of its own place instead, so that two bleeds on one slice can be of different kinds.
+    takes those of its own place instead, so that a speck does not share a large bleed's.
     """
     positive = probabilities[:, ANY] >= threshold
     pieces, _ = ndimage.label(blood & ndimage.binary_dilation(positive)[:, None, None], np.ones((3, 3, 3)))

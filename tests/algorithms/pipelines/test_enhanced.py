@@ -28,8 +28,23 @@ def test_a_head_without_a_bleed_is_not_flagged():
 def test_the_heat_map_peaks_on_the_bleed(result):
     heat = result.heat
     peak = heat.geometry.to_patient(np.unravel_index(heat.voxels.argmax(), heat.voxels.shape))
-    assert np.linalg.norm(peak - BLEED_CENTRE) < BLEED_RADIUS + 8
+    assert np.linalg.norm(peak - BLEED_CENTRE) < BLEED_RADIUS
     assert 0 <= heat.voxels.min() < 0.05 < 0.5 < heat.voxels.max() <= 1
+
+
+def test_a_bleed_against_the_skull_is_found_where_it_is():
+    healthy, centre = head(bleed=False), np.array([-66.0, 10.0, 0.0])
+    lens = (
+        ball(healthy.geometry, centre - (12, 0, 0), 26)
+        & (np.abs(healthy.voxels - 28) < 25)
+        & ball(healthy.geometry, (0, 0, 0), 68)
+    )
+    found = analyze(
+        "hemorrhage", replace(healthy, voxels=np.where(lens, healthy.voxels + 38, healthy.voxels))
+    )
+    peak = np.unravel_index(found.heat.voxels.argmax(), found.heat.voxels.shape)
+    assert dice(found.mask == 1, lens) > 0.7
+    assert np.linalg.norm(found.heat.geometry.to_patient(peak) - centre) < 22
 
 
 def test_thin_and_thick_series_of_one_head_agree():
