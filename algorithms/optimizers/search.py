@@ -54,11 +54,5 @@ class Search:
             self.progress.report(self.spent)
         return costs
 
-    def keep_better(self, positions: np.ndarray, costs: np.ndarray, trials: np.ndarray) -> None:
-        """Move each position to its trial, in place, if that is an improvement."""
-        trial_costs = self.evaluate(trials)
-        better = trial_costs < costs
-        positions[better], costs[better] = trials[better], trial_costs[better]
-
 
 Optimizer = Callable[[Search], None]

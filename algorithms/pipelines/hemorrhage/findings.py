@@ -41,8 +41,9 @@ def find_bleeds(
     candidates = []
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         volumes = np.count_nonzero(pieces[box] == number, axis=(1, 2)) * slabs.widths[box[0]] * PIXEL_MM**2
-        if (volumes * positive[box[0]]).sum() >= SMALLEST_ML * 1000:
-            mean = np.average(probabilities[box[0]], axis=0, weights=volumes * positive[box[0]])
+        on_positive = volumes * positive[box[0]]
+        if on_positive.sum() >= SMALLEST_ML * 1000:
+            mean = np.average(probabilities[box[0]], axis=0, weights=on_positive)
             if maps is not None:
                 mean = np.minimum(
                     _strongest_under(pieces[box[0]] == number, maps[box[0]]), probabilities[box[0]].max(0)
