@@ -1,6 +1,7 @@
 """Synthetic volumes, defined in patient space so that any geometry shows the same object."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Acquisition, Volume
+from algorithms.phantoms.chest import chest_ct
+from algorithms.phantoms.head import brain_mri
 from tests.dicom_files import write_series
 from viewer.formats.write import write_image
 
@@ -97,3 +100,48 @@ def save(volume, path, **elements):
     header |= {"WindowCenter": 40, "WindowWidth": 80, "Modality": volume.acquisition.modality}
     write_series(path, volume.voxels, origins=geometry.origins, orientation=orientation, **header | elements)
     return path
+
+
+@cache
+def lungs(lesion=True):
+    """The demo's chest, with a nodule in the right lung."""
+    return chest_ct(lesion, (2, 1.2, 1.2))
+
+
+@cache
+def brain(lesion=True, spacing=(4, 0.9, 0.9)):
+    """The demo's contrast T1, with a tumor on the right."""
+    return brain_mri(lesion, spacing)
+
+
+def with_ball(volume, centre, radius, value=35):
+    """It replaces only what is less dense, as a mass does."""
+    voxels, geometry = volume.voxels.copy(), volume.geometry
+    low, high = np.sort(geometry.to_index([np.subtract(centre, radius + 3), np.add(centre, radius + 3)]), 0)
+    box = tuple(slice(max(0, int(a)), int(b) + 1) for a, b in zip(low, high, strict=True))
+    indices = np.moveaxis(np.indices(voxels[box].shape), 0, -1) + [side.start for side in box]
+    shares = (radius + 0.5 - np.linalg.norm(geometry.to_patient(indices) - centre, axis=-1)).clip(0, 1)
+    added = np.zeros(voxels.shape, bool)
+    added[box] = (shares > 0.5) & (voxels[box] < -300)
+    noise = np.random.default_rng(0).normal(0, 12, shares.shape)
+    voxels[box] += (shares * (value + noise - voxels[box]) * (voxels[box] < -150)).astype(voxels.dtype)
+    return replace(volume, voxels=voxels), added
+
+
+def stored_otherwise(volume, order, flipped=()):
+    """The same patient, with the array's axes in another order and direction."""
+    affine, voxels = volume.geometry.affine.copy(), np.flip(volume.voxels, flipped)
+    for axis in flipped:
+        affine[:, 3] += affine[:, axis] * (voxels.shape[axis] - 1)
+        affine[:, axis] *= -1
+    voxels = np.ascontiguousarray(voxels.transpose(order))
+    return replace(volume, voxels=voxels, geometry=Geometry.from_affine(affine[:, [*order, 3]], voxels.shape))
+
+
+def cut_to(volume, box):
+    affine = volume.geometry.affine.copy()
+    affine[:3, 3] = volume.geometry.to_patient([side.start or 0 for side in box])
+    affine[:3, :3] *= [side.step or 1 for side in box]
+    return replace(
+        volume, voxels=volume.voxels[box], geometry=Geometry.from_affine(affine, volume.voxels[box].shape)
+    )

@@ -50,6 +50,24 @@ def ltp_codes(images: torch.Tensor, threshold: float) -> tuple[torch.Tensor, tor
     return upper, lower
 
 
+def improved_codes(images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The nodule paper's two codes.
+
+    The first marks the neighbours that differ from the centre by more than the neighbourhood's standard
+    deviation. The second has two bits for each of four directions: whether the values keep rising or
+    falling through the centre, and whether they change by more than that deviation from end to end.
+    """
+    differences = torch.stack([difference for _, difference in _differences(images)])
+    deviation = (differences.square().sum(0) / 9 - (differences.sum(0) / 9) ** 2).clamp(min=0).sqrt()
+    adaptive, directional = torch.zeros_like(images), torch.zeros_like(images)
+    for bit, difference in enumerate(differences):
+        adaptive.add_(difference.abs() > deviation, alpha=1 << bit)
+    for bit, (ahead, behind) in enumerate(zip(differences[:4], differences[4:], strict=True)):
+        directional.add_(ahead * behind < 0, alpha=1 << bit)
+        directional.add_((ahead - behind).abs() > deviation, alpha=16 << bit)
+    return adaptive, directional
+
+
 def uniform_histograms(codes: torch.Tensor, grid: int) -> torch.Tensor:
     """(n, h, w) codes to (n, grid, grid, 59) shares."""
     counts = cell_histograms(codes, 256, (grid, grid)) @ _uniform_bins(codes.device)

@@ -19,6 +19,13 @@ def bounding_box(mask: np.ndarray) -> Box:
     return tuple(box)
 
 
+def between(mask: np.ndarray, axis: int) -> np.ndarray:
+    """Each line along an axis, filled from its first set voxel to its last."""
+    places = np.arange(mask.shape[axis]).reshape([-1 if other == axis else 1 for other in range(mask.ndim)])
+    first, last = mask.argmax(axis, keepdims=True), np.flip(mask, axis).argmax(axis, keepdims=True)
+    return (places >= first) & (places < mask.shape[axis] - last) & mask.any(axis, keepdims=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     corner: tuple[int, ...]

@@ -26,6 +26,8 @@ class Acquisition:
     image_type: tuple[str, ...] = ()
     kernel: str = ""
     contrast_agent: str = ""
+    sequence: str = ""
+    """Of an MR image: "contrast T1", "unenhanced T1", "T1" if that is not known, "T2" and so on."""
     age_years: float | None = None
     window: tuple[float, float] | None = None
     """(level, width), in rescaled values."""

@@ -1,7 +1,13 @@
 """Feature selection as a search: a position above one half keeps its feature."""
 
+from typing import Any
+
 import numpy as np
 import torch
+
+from algorithms.optimizers.search import Search
+
+RECORDED_POINTS = 50
 
 
 def to_bits(positions: np.ndarray) -> np.ndarray:
@@ -12,22 +18,44 @@ class SubsetCost:
     """The RMSE, on held-out rows, of a nearest-centroid classifier that sees only the kept features.
 
     That classifier's weight for one feature does not depend on the others, so refitting it to a subset
-    is exact and free, and one matrix product scores a whole population.
+    is exact and free, and one matrix product scores a whole population. With a column of labels for each
+    of several classes, it is the mean over those of each against the rest. NaN is unknown.
     """
 
     def __init__(
         self, features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, device: torch.device
     ) -> None:
-        fitted, truth = features[~held_out], labels[~held_out] > 0.5
-        variance = fitted.var(0)
-        centroids = [fitted[rows].sum(0) / max(rows.sum(), 1) for rows in (truth, ~truth)]
-        weights = (centroids[0] - centroids[1]) / (variance + 0.01 * variance.mean() + 1e-12)
-        votes = features[held_out] * weights
-        self._votes = torch.tensor(votes - votes.mean(0), dtype=torch.float32, device=device)
-        self._truth = torch.tensor(labels[held_out] - labels[held_out].mean()).to(self._votes)
+        self._classes = []
+        for column in labels.reshape(len(labels), -1).T:
+            fitting, scoring = (side & ~np.isnan(column) for side in (~held_out, held_out))
+            if not (fitting.any() and scoring.any()):
+                continue
+            fitted, truth = features[fitting], column[fitting] > 0.5
+            variance = fitted.var(0)
+            centroids = [fitted[rows].sum(0) / max(rows.sum(), 1) for rows in (truth, ~truth)]
+            votes = features[scoring] * (
+                (centroids[0] - centroids[1]) / (variance + 0.01 * variance.mean() + 1e-12)
+            )
+            centred = votes - votes.mean(0), column[scoring] - column[scoring].mean()
+            self._classes.append([torch.tensor(each, dtype=torch.float32, device=device) for each in centred])
 
     def __call__(self, positions: np.ndarray) -> np.ndarray:
-        scores = torch.from_numpy(to_bits(positions)).to(self._votes) @ self._votes.T
-        # A rising straight line, fitted by least squares, turns each subset's scores into probabilities.
-        slopes = (scores @ self._truth / scores.square().sum(1).clamp(min=1e-12)).clamp(min=0)
-        return (slopes[:, None] * scores - self._truth).square().mean(1).sqrt().cpu().numpy()
+        bits, errors = torch.from_numpy(to_bits(positions)).to(self._classes[0][0]), []
+        for votes, truth in self._classes:
+            scores = bits @ votes.T
+            # A rising straight line, fitted by least squares, turns each subset's scores into probabilities.
+            slopes = (scores @ truth / scores.square().sum(1).clamp(min=1e-12)).clamp(min=0)
+            errors.append((slopes[:, None] * scores - truth).square().mean(1).sqrt())
+        return torch.stack(errors).mean(0).cpu().numpy()
+
+
+def selection_record(search: Search, optimizer: str) -> dict[str, Any]:
+    """For a model's card."""
+    history = search.history[:: -max(1, len(search.history) // RECORDED_POINTS)][::-1]
+    return {
+        "optimizer": optimizer,
+        "features": search.dimensions,
+        "kept": int(to_bits(search.best).sum()),
+        "rmse_of_all_features": float(search.cost(np.ones((1, search.dimensions)))[0]),
+        "rmse_by_evaluations": {count: round(cost, 5) for count, cost in history},
+    }

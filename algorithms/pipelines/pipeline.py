@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from algorithms.compute import Compute
+from algorithms.errors import InputError
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.model import Model
-from algorithms.pipelines.result import Result
+from algorithms.pipelines.result import Finding, Result
 from algorithms.progress import Progress
-from algorithms.training.samples import Sample
+from algorithms.training.samples import MarkedScan, Sample
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class TrainingOptions:
     """A model to fine-tune."""
     checkpoint: Path | None = None
     """A file in which long training keeps its place."""
+    scans: Sequence[MarkedScan] = ()
+    """Whole scans, for a method that learns from them what is no lesion."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +51,17 @@ class Pipeline(ABC):
     def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
         """Score single images of a data set, through the same stages as a study."""
 
+    def examine(self, volume: Volume, point: np.ndarray, compute: Compute) -> Finding:
+        """Outline and classify whatever is at an LPS point. For tasks that judge spots."""
+        raise InputError("This model judges whole slices, and can't be pointed at a spot.")
+
     def along(self, slices: np.ndarray) -> np.ndarray:
         """The probabilities of a stack's slices, in order, once each has been seen beside its neighbours."""
         return slices
 
     @abstractmethod
     def combine(self, slices: np.ndarray) -> np.ndarray:
-        """A study's probabilities, from those of its slices in order."""
+        """A study's probabilities, from those of its slices in order, or of its spots."""
 
     @staticmethod
     @abstractmethod

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
+from algorithms.errors import Refused
+from algorithms.imaging import measure
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
+from algorithms.pipelines.task import Task
 
 Probabilities = dict[str, float]
+Details = dict[str, str | float | None]
 Point = tuple[float, float, float]
 NOTICE = "For research and teaching only. Not a medical device."
 
@@ -46,6 +52,27 @@ class Finding:
     """None, like the diameter, if the image has no scale."""
     diameter_mm: float | None
     tags: tuple[str, ...] = ()
+    """Doubts, and what it holds, such as "probably calcium"."""
+    name: str = ""
+    """What to call it, if not by its class."""
+    details: Details = field(default_factory=dict)
+
+    @classmethod
+    def measured(
+        cls, task: Task, probabilities: np.ndarray, region: Region, geometry: Geometry, axis: int, **more: Any
+    ) -> Finding:
+        """Its diameters are those in slices across `axis`. It is yet to be numbered."""
+        named, (long, short) = task.named(probabilities), measure.diameters_mm(region, geometry, axis)
+        label = max((name for name in task.classes if name != task.headline), key=named.__getitem__)
+        scaled = geometry.has_scale
+        details = {"short_axis_mm": round(short, 1) if scaled else None} | more.pop("details", {})
+        centre = as_point(measure.centroid(region, geometry))
+        volume = measure.volume_ml(region, geometry) if scaled else None
+        return cls(0, label, named, region, centre, volume, long if scaled else None, details=details, **more)
+
+
+def numbered(findings: Iterable[Finding], first: int = 1) -> list[Finding]:
+    return [replace(finding, id=number) for number, finding in enumerate(findings, first)]
 
 
 @dataclass(eq=False)
@@ -69,18 +96,50 @@ class Result:
     slices: list[SliceResult] = field(default_factory=list, repr=False)
     findings: list[Finding] = field(default_factory=list)
     """The most suspicious first."""
+    weaker: list[Finding] = field(default_factory=list, repr=False)
+    """Candidates below the threshold, for whoever wants to see more at the price of false marks."""
+    organs_ml: dict[str, float] = field(default_factory=dict)
     heat: Volume | None = field(default=None, repr=False)
     """From 0 to 1, on a coarse grid of its own: what the model reacted to."""
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
+    def admit(self, reason: str | None) -> None:
+        """Raises Refused if there is a reason to, unless the user has asked to go on all the same."""
+        if reason and not self.forced:
+            raise Refused(reason)
+
+    def conclude(self, flagged: bool, omissions: list[str], blind: str | None = None) -> None:
+        """`blind` is why the model would miss things on this series, even with all of it in view."""
+        self.warnings += [*omissions, *filter(None, [blind])]
+        if flagged:
+            self.status = Status.FLAGGED
+        elif self.forced or blind:
+            self.status = Status.NOT_ASSESSED
+        else:
+            self.status = Status.INCOMPLETE if omissions else Status.NOTHING_FLAGGED
+
+    def settle_admission(self, reason: str | None, doubts: Callable[[], list[str]]) -> None:
+        """After the last check, `forced` says whether force was needed."""
+        self.admit(reason)
+        self.forced = reason is not None
+        self.warnings += [f"Forced: {reason}"] if reason else doubts()
+
     @property
     def mask(self) -> np.ndarray:
         """On the volume's grid. Each voxel holds its finding's id, or 0."""
         mask = np.zeros(self.geometry.shape, np.min_scalar_type(len(self.findings)))
-        for finding in self.findings:
+        for finding in reversed(self.findings):
             mask[finding.region.box][finding.region.mask] = finding.id
         return mask
+
+
+def slice_results(geometry: Geometry, axis: int, probabilities: Iterable[Probabilities]) -> list[SliceResult]:
+    """For every slice across a native axis, in order."""
+    middles = np.tile((np.array(geometry.shape) - 1) / 2, (geometry.shape[axis], 1))
+    middles[:, axis] = np.arange(len(middles))
+    pairs = zip(geometry.to_patient(middles), probabilities, strict=True)
+    return [SliceResult(index, as_point(centre), each) for index, (centre, each) in enumerate(pairs)]
 
 
 def as_point(values: np.ndarray) -> Point:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,7 @@ class Evaluation:
         model, labels, patients = self.pipeline.model, self.labels, patient_numbers(self.samples)
         scored = {sample.patient for sample in self.samples if self._is_scored(sample)}
         seen = len({hash_patient(patient) for patient in scored} & set(model.card.patients))
+        threshold = 0.5 if self.task.exclusive else model.threshold
         return {
             "format": 1,
             "task": model.task,
@@ -67,11 +69,12 @@ class Evaluation:
             "training_patients": seen,
             "includes_training_patients": seen > 0,
             "classes": {
-                name: metrics.class_scores(labels[:, i], self.probabilities[:, i], patients, model.threshold)
+                name: metrics.class_scores(labels[:, i], self.probabilities[:, i], patients, threshold)
                 for i, name in enumerate(self.task.classes)
             },
             "dice": {"slices": len(self.overlaps), "mean": np.mean(self.overlaps) if self.overlaps else None},
             "studies": self._study_scores(labels),
+            **(self._choice_scores(labels, patients) if self.task.exclusive else {}),
         }
 
     def _is_scored(self, sample: Sample) -> bool:
@@ -85,9 +88,26 @@ class Evaluation:
         """Whole patients, judged as the viewer judges a study."""
         if not (whole := stacks(self.samples)):
             return None
-        headline = list(self.task.classes).index(self.task.headline)
-        truth = np.array(
-            [1 if 1 in labels[rows, headline] else labels[rows, headline].max() for rows in whole]
-        )
-        scores = np.array([self.pipeline.combine(self.probabilities[rows])[headline] for rows in whole])
+        shown = self.task.suspicions(labels)
+        truth = np.array([1 if 1 in shown[rows] else shown[rows].max() for rows in whole])
+        scores = self.task.suspicions(np.array([self.pipeline.combine(self.probabilities[r]) for r in whole]))
         return metrics.class_scores(truth, scores, np.arange(len(whole)), self.pipeline.model.threshold)
+
+    def _choice_scores(self, labels: np.ndarray, patients: np.ndarray) -> dict[str, Any]:
+        """Where one class holds: how often the likeliest is right, and how well two kinds are told apart."""
+        known, names = (labels == 1).any(1), list(self.task.classes)
+        truth, chosen = (labels[known] == 1).argmax(1), self.probabilities[known].argmax(1)
+        confusion = np.bincount(truth * len(names) + chosen, minlength=len(names) ** 2)
+        between = {}
+        for first, second in combinations(map(names.index, self.task.kinds), 2):
+            pair = np.where(labels[:, first] + labels[:, second] == 1, labels[:, second], np.nan)
+            share = self.probabilities[:, second] / self.probabilities[:, [first, second]].sum(1).clip(1e-12)
+            between[f"{names[second]} against {names[first]}"] = metrics.class_scores(
+                pair, share, patients, 0.5
+            )
+        return {
+            "accuracy": float(np.mean(truth == chosen)) if known.any() else None,
+            "accuracy_interval": metrics.mean_interval(truth == chosen, patients[known]),
+            "confusion": confusion.reshape(len(names), -1).tolist(),
+            "between": between,
+        }

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +17,15 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.progress import Cancelled, Progress
 
 CHECKPOINT_SECONDS = 120
-WARM_UP_SHARE, WEIGHT_DECAY = 0.04, 0.05
+WARM_UP_SHARE, WEIGHT_DECAY, SGD_DECAY = 0.04, 0.05, 5e-4
 # The shipped weights are an average over about this share of the steps.
 AVERAGED_SHARE = 0.1
+# Fine-tuning makes about this many passes over the user's images, at a rate that spares what was learned.
+TUNING_PASSES, TUNING_RATE = 6, 2.5e-4
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,29 @@ class Schedule:
     checkpoint: Path | None = None
     run: str = ""
     """Tells this run's checkpoint from one of other data or settings."""
+    momentum: float | None = None
+    """For plain gradient descent, as a paper may ask, instead of AdamW."""
+
+    @classmethod
+    def of(cls, options: TrainingOptions, steps: int, learning_rate: float, *data: np.ndarray) -> Schedule:
+        """`steps` is the method's own number, which the options may override."""
+        steps = options.iterations or steps
+        run = hashlib.sha256(repr((steps, options.seed, options.base and options.base.id)).encode())
+        for array in data:
+            run.update(np.ascontiguousarray(array).data)
+        return cls(steps, learning_rate, options.seed, options.checkpoint, run.hexdigest())
+
+
+def tuning_steps(images: int, batch: int, most: int) -> int:
+    return max(50, min(most, TUNING_PASSES * images // batch))
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Repeatable, without disturbing the caller's random numbers."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
 
 
 def fit(
@@ -38,8 +66,8 @@ def fit(
     loss: Callable[[np.random.Generator], torch.Tensor],
     schedule: Schedule,
     progress: Progress,
-) -> nn.Module:
-    """Returns the running average of the weights. `loss` draws a batch with the generator it is given."""
+) -> None:
+    """Leaves the running average of its weights in the network. `loss` draws a batch with the generator."""
     average = copy.deepcopy(network).requires_grad_(False)
     groups = [
         {
@@ -48,8 +76,11 @@ def fit(
         }
         for decays in (True, False)
     ]
-    optimizer = torch.optim.AdamW(groups, fused=True)
+    optimizer: torch.optim.Optimizer = torch.optim.AdamW(groups, fused=True)
+    if schedule.momentum is not None:
+        optimizer = torch.optim.SGD(network.parameters(), momentum=schedule.momentum, weight_decay=SGD_DECAY)
     state = _State(network, average, optimizer, schedule)
+    pairs = list(zip(average.state_dict().values(), network.state_dict().values(), strict=True))
     saved_at = time.monotonic()
     network.train()
     for step in range(state.restore(), schedule.steps):
@@ -74,10 +105,10 @@ def fit(
         nn.utils.clip_grad_norm_(network.parameters(), 3.0)
         optimizer.step()
         share = min(1, max(5 / (step + 1), 1 / (AVERAGED_SHARE * schedule.steps)))
-        for mean, value in zip(average.state_dict().values(), network.state_dict().values(), strict=True):
+        for mean, value in pairs:
             mean.lerp_(value, share) if mean.is_floating_point() else mean.copy_(value)
     state.save(schedule.steps)
-    return average.eval()
+    network.eval().load_state_dict(average.state_dict())
 
 
 def fast_precision(device: torch.device) -> torch.autocast:

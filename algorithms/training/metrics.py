@@ -29,6 +29,16 @@ def auc_interval(truth: np.ndarray, scores: np.ndarray, patients: np.ndarray) ->
     return np.quantile(areas, [0.025, 0.975]).tolist() if areas and count > 1 else None
 
 
+def mean_interval(values: np.ndarray, patients: np.ndarray) -> list[float] | None:
+    """The same for a mean, such as an accuracy."""
+    _, patients = np.unique(patients, return_inverse=True)
+    sums, counts = np.bincount(patients, values), np.bincount(patients)
+    if len(counts) < 2:
+        return None
+    draws = np.random.default_rng(0).integers(len(counts), size=(BOOTSTRAPS, len(counts)))
+    return np.quantile(sums[draws].sum(1) / counts[draws].sum(1), [0.025, 0.975]).tolist()
+
+
 def class_scores(
     truth: np.ndarray, scores: np.ndarray, patients: np.ndarray, threshold: float
 ) -> dict[str, Any]:

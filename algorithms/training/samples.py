@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Sample:
     image: Callable[[], Volume]
     """Reads the slice."""
     mask: Callable[[], np.ndarray] | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Its whole row, for what only one task reads."""
 
     def checked_mask(self, shape: tuple[int, ...]) -> np.ndarray:
         mask = self.mask() if self.mask else np.zeros(shape, bool)
@@ -34,19 +36,31 @@ class Sample:
         return mask
 
 
+@dataclass(frozen=True, eq=False)
+class MarkedScan:
+    """A whole scan in which all that is not marked is known to be no lesion."""
+
+    patient: str
+    image: Callable[[], Volume]
+    marks: np.ndarray
+    """(n, 4): LPS and a diameter, in millimetres."""
+
+
 def patient_numbers(samples: Sequence[Sample]) -> np.ndarray:
     """Equal ids in two data sets count as one patient: that costs nothing, and the reverse would leak."""
     return np.unique([sample.patient for sample in samples], return_inverse=True)[1]
 
 
-def split_by_patient(samples: Sequence[Sample], positive: np.ndarray, parts: int, seed: int) -> np.ndarray:
-    """A part number for each sample. Each part gets its share of every data set and of the positives."""
+def split_by_patient(samples: Sequence[Sample], strata: np.ndarray, parts: int, seed: int) -> np.ndarray:
+    """A part number for each sample. Each part gets its share of every data set and stratum."""
     patients = patient_numbers(samples)
     datasets = np.unique([sample.dataset for sample in samples], return_inverse=True)[1]
     source = np.zeros(patients.max() + 1, int)
     source[patients] = datasets
     shuffle = np.random.default_rng(seed).random(len(source))
-    rank = np.lexsort((shuffle, source, np.bincount(patients, positive) > 0)).argsort()
+    highest = np.zeros(len(source))
+    np.maximum.at(highest, patients, strata)
+    rank = np.lexsort((shuffle, source, highest)).argsort()
     return rank[patients] % parts
 
 

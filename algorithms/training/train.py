@@ -23,18 +23,22 @@ def train(
     compute: Compute,
     progress: Progress,
 ) -> Model:
-    headline = list(task.classes).index(task.headline)
-    labelled = [sample for sample in samples if not np.isnan(sample.labels[headline])]
-    for value in (1, 0):
-        patients = {sample.patient for sample in labelled if sample.labels[headline] == value}
+    truth = task.suspicions(np.array([sample.labels for sample in samples]))
+    labelled = [sample for sample, value in zip(samples, truth, strict=True) if not np.isnan(value)]
+    for value, kind in ((1, "with"), (0, "without")):
+        patients = {sample.patient for sample, its in zip(samples, truth, strict=True) if its == value}
         if len(patients) < FEWEST_PATIENTS:
             raise InputError(
-                f"Training needs at least {FEWEST_PATIENTS} patients with a slice where '{task.headline}' "
-                f"is {value}, and the data has {len(patients)}."
+                f"Training needs at least {FEWEST_PATIENTS} patients who have an image {kind} a lesion, "
+                f"and the data has {len(patients)}."
             )
     model = task.pipeline_type(method).train(labelled, options, compute, progress)
 
     record_data(model.card, task, labelled, options.base)
+    if options.scans:
+        model.card.patients = sorted(
+            {*model.card.patients, *(hash_patient(s.patient) for s in options.scans)}
+        )
     model.card.seed = options.seed
     return model
 

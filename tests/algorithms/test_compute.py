@@ -5,7 +5,7 @@ import torch
 import tomolens
 from algorithms.compute import Compute, choose_device
 from algorithms.errors import InputError
-from tests.phantoms import head
+from tests.phantoms import brain, head, lungs
 
 GPU = choose_device().type
 needs_gpu = pytest.mark.skipif(GPU == "cpu", reason="needs a GPU")
@@ -56,8 +56,10 @@ def test_clusters_agree_between_cpu_and_gpu():
 
 
 @needs_gpu
-def test_an_analysis_agrees_between_cpu_and_gpu():
-    on_gpu, on_cpu = (tomolens.analyze("hemorrhage", head(), device=device) for device in (GPU, "cpu"))
+@pytest.mark.parametrize("method", ["enhanced", "paper"])
+@pytest.mark.parametrize(("task", "volume"), [("hemorrhage", head), ("nodule", lungs), ("tumor", brain)])
+def test_an_analysis_agrees_between_cpu_and_gpu(task, volume, method):
+    on_gpu, on_cpu = (tomolens.analyze(task, volume(), method, device=device) for device in (GPU, "cpu"))
     assert on_gpu.device == GPU
     assert on_gpu.probabilities == pytest.approx(on_cpu.probabilities, abs=0.02)
     assert np.mean(on_gpu.mask == on_cpu.mask) > 0.9999

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 from skimage import feature
 
+from algorithms.features.patterns import improved_codes
+from algorithms.features.shape import shape_features
 from tomolens import InputError, hog, lbp, ltp
 
 
@@ -64,3 +67,20 @@ def test_descriptors_take_flat_images_and_empty_batches_and_refuse_one_image(des
     assert descriptor(np.zeros((0, 32, 32))).shape == (0, flat.shape[1])
     with pytest.raises(InputError, match=r"\(n, h, w\)"):
         descriptor(np.zeros((32, 32)))
+
+
+def test_the_improved_codes_follow_contrast_and_direction():
+    ramp = torch.arange(5.0).expand(1, 5, 5)
+    for gain in (1, 1000):
+        adaptive, directional = (int(codes[0, 2, 2]) for codes in improved_codes(ramp * gain))
+        # Only left and right differ by more than the deviation, and only the vertical does not change.
+        assert adaptive & 0b01010101 == 0b00010001
+        assert directional == 0b10111011
+    assert not any(codes[0, 1:-1, 1:-1].any() for codes in improved_codes(torch.ones(1, 5, 5)))
+
+
+def test_shape_features_tell_a_disc_from_a_line():
+    down, across = torch.from_numpy(np.indices((50, 50)) - 24.5)
+    disc, line = shape_features(torch.stack([down.hypot(across) < 6, down.abs() < 2]) * 880.0 - 850)
+    assert disc[0].exp() == pytest.approx(np.pi * 36, rel=0.05)
+    assert disc[2] < 0.05 < 0.9 < line[2]

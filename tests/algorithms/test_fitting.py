@@ -18,7 +18,8 @@ def trained(checkpoint, progress=SILENT, run="a"):
         steps.append(value := (network(images).flatten() - images[:, 1, 2, 2]).square().mean())
         return value
 
-    return fit(network, loss, Schedule(120, 0.02, 7, checkpoint, run), progress).state_dict(), steps
+    fit(network, loss, Schedule(120, 0.02, 7, checkpoint, run), progress)
+    return network.state_dict(), steps
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):

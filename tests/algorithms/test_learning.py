@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn import metrics as reference
 
-from algorithms.networks import ogru
+from algorithms.networks import dense_net, ogru
 from algorithms.optimizers.registry import OPTIMIZERS
 from algorithms.optimizers.search import Search
 from algorithms.optimizers.selection import SubsetCost, to_bits
@@ -85,3 +85,30 @@ def test_a_split_keeps_patients_whole_and_shares_out_the_positives():
     parts = split_by_patient(samples, positive, 3, seed=4)
     assert (np.ptp(parts.reshape(30, 5), axis=1) == 0).all()
     assert np.bincount(parts[positive]).tolist() == [10, 10, 10]
+
+
+@pytest.mark.parametrize("name", ["sooty-tern-repaired", "fire-hawk"])
+def test_the_optimizers_that_train_models_beat_random_search_away_from_zero(name):
+    assert search(name, shifted_sphere, 20).best_cost < search("random", shifted_sphere, 20).best_cost / 2
+
+
+def test_the_sooty_tern_as_printed_shines_only_at_zero():
+    assert search("sooty-tern", lambda positions: np.square(positions).sum(1), 20).best_cost < 1e-9
+    assert search("sooty-tern", shifted_sphere, 20).best_cost > search("random", shifted_sphere, 20).best_cost
+
+
+def test_selection_for_several_classes_finds_each_one_s_features():
+    random = np.random.default_rng(0)
+    labels, features = np.eye(3)[random.integers(3, size=1500)], random.normal(size=(1500, 90))
+    features[:, :12] += 0.7 * labels.repeat(4, 1)
+    labels[::5, 0] = np.nan
+    found = search(
+        "sooty-tern-repaired", SubsetCost(features, labels, np.arange(1500) >= 300, torch.device("cpu")), 90
+    )
+    assert to_bits(found.best)[:12].all()
+
+
+def test_the_dense_net_s_new_blocks_start_as_near_identities():
+    maps = torch.randn(2, 32, 5, 5)
+    assert torch.allclose(dense_net.SelfCalibrated(32)(maps), maps, atol=1e-6)
+    assert torch.allclose(dense_net.SqueezeExcitation(32)(maps), maps, rtol=0.05)

@@ -21,7 +21,7 @@ def new_desk(qapp):
     def make():
         desks.append(Desk())
         # The published method outlines the phantom's bleed and nothing else, which keeps tests exact.
-        desks[-1].workspace.analysis.method = "paper"
+        desks[-1].workspace.analysis.choose_method("paper")
         return desks[-1]
 
     yield make

@@ -130,7 +130,7 @@ def test_undo_takes_back_the_model_and_leaves_the_strokes(desk, head_folder):
 def test_running_again_never_overwrites_a_persons_edits(desk, head_folder):
     desk.open(head_folder).press("F5", "F5")
     (finding,) = desk.segments
-    desk.click_row(desk.window.side.results.findings, 0)
+    desk.click_row(desk.window.side.results.findings.list, 0)
     desk.press("E")
     desk.drag(desk.document.cursor)
     edited = desk.editor.segment

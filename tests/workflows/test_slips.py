@@ -28,7 +28,7 @@ def dot(desk, point=ORIGIN):
 def test_the_review_buttons_never_cover_the_findings(desk, head_folder):
     desk.open(head_folder).window.resize(1366, 600)
     desk.press("F5")
-    findings = desk.window.side.results.findings
+    findings = desk.window.side.results.findings.list
     others = [
         child for child in findings.parent().children() if child.isWidgetType() and child is not findings
     ]

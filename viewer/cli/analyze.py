@@ -44,4 +44,9 @@ def analyze(
     for name, title in TASKS[task].classes.items():
         caveat = "  (too few training examples to trust)" if name in result.unreliable else ""
         typer.echo(f"  {title:<18}{result.probabilities[name]:6.1%}{caveat}")
-    typer.echo(NOTICE)
+    for finding in result.findings:
+        size = f"{finding.diameter_mm:.1f} mm, {finding.volume_ml:.2f} mL" if finding.diameter_mm else ""
+        parts = [finding.name or TASKS[task].classes[finding.label], size, *finding.tags]
+        likeliest = f"{finding.label} {finding.probabilities[finding.label]:.0%}"
+        typer.echo(f"  {finding.id}: {', '.join(filter(None, [*parts, likeliest]))}")
+    typer.echo(f"{NOTICE} {TASKS[task].blind_spots}")

@@ -31,20 +31,28 @@ def evaluate(
     from viewer.formats.dataset import read_dataset
     from viewer.reports.evaluation_files import write_evaluation
 
-    samples = [s for s in read_dataset(dataset, TASKS[task], chosen) if chosen is None or s.fold in chosen]
+    samples = read_dataset(dataset, TASKS[task], chosen)
     evaluation = Evaluation(TASKS[task], load_pipeline(task, method, model), samples)
     with progress_bar() as progress:
         scores = write_evaluation(out, evaluation, Compute(device), progress.part(0, 1, "Predicting"))
 
     typer.echo(f"Predicted {scores['rows']} rows of {scores['patients']} patients. Written to {out}")
-    for name, title in TASKS[task].classes.items():
-        if (of_class := scores["classes"][name])["auc"] is not None:
-            interval = " ({:.3f} to {:.3f})".format(*bounds) if (bounds := of_class["auc_interval"]) else ""
+    titled = {title: scores["classes"][name] for name, title in TASKS[task].classes.items()}
+    titled |= {name.capitalize(): of_pair for name, of_pair in scores.get("between", {}).items()}
+    for title, of_class in titled.items():
+        if of_class["auc"] is not None:
             counts = f"{of_class['positives']} positive, {of_class['negatives']} negative"
-            typer.echo(f"  {title:<18}AUC {of_class['auc']:.3f}{interval}  {counts}")
+            area = _with_interval(of_class["auc"], of_class["auc_interval"])
+            typer.echo(f"  {title:<{max(map(len, titled)) + 2}}AUC {area}  {counts}")
+    if scores.get("accuracy") is not None:
+        typer.echo(f"  Accuracy {_with_interval(scores['accuracy'], scores['accuracy_interval'])}")
     if scores["dice"]["slices"]:
         typer.echo(
             f"  Mean Dice {scores['dice']['mean']:.3f} over {scores['dice']['slices']} outlined slices"
         )
     if seen := scores["training_patients"]:
         note(f"The model was trained on {seen} of these patients, so the scores flatter it.")
+
+
+def _with_interval(value: float, bounds: list[float] | None) -> str:
+    return f"{value:.3f}" + (" ({:.3f} to {:.3f})".format(*bounds) if bounds else "")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from algorithms.errors import InputError
+from algorithms.errors import InputError, Refused
 from viewer.cli import options
 from viewer.cli.console import note, progress_bar
 
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
     from algorithms.imaging.volume import Volume
 
-segment = typer.Typer(help="Segment a series by fuzzy c-means or region growing.", no_args_is_help=True)
+segment = typer.Typer(
+    help="Segment a series by fuzzy c-means or region growing, or find its lungs.", no_args_is_help=True
+)
 
 MaskFile = Annotated[Path, typer.Option("--out", metavar="MASK", help="A .nii, .nii.gz or .nrrd file.")]
 
@@ -86,6 +88,32 @@ def grow(
     _write(out, region.dense(volume.geometry.shape).view("uint8"), volume)
     size = f", {volume_ml(region, volume.geometry):.2f} mL" if volume.geometry.has_scale else ""
     typer.echo(f"  From {lower:g} to {upper:g}: {region.mask.sum()} voxels{size}")
+
+
+@segment.command()
+def lungs(
+    path: options.ImagePath,
+    out: MaskFile,
+    series: options.SeriesNumber = None,
+    device: options.Device = "auto",
+) -> None:
+    """The lungs of a chest CT: the right is 1 and the left 2. It runs on the CPU."""
+    volume = _open(path, series, out)
+    import numpy as np
+
+    from algorithms.imaging.measure import volume_ml
+    from algorithms.pipelines.nodule.chest import outline_lungs
+
+    try:
+        regions = outline_lungs(volume)
+    except Refused as refusal:
+        raise InputError(f"{path}: {refusal}") from None
+    labels, values = np.zeros(volume.geometry.shape, np.uint8), {"Right lung": 1, "Left lung": 2}
+    for name, region in regions.items():
+        np.copyto(labels[region.box], np.uint8(values[name]), where=region.mask)
+    _write(out, labels, volume)
+    for name, region in regions.items():
+        typer.echo(f"  {values[name]}: {name}, {volume_ml(region, volume.geometry):.0f} mL")
 
 
 def _open(path: Path, series: int | None, out: Path) -> Volume:

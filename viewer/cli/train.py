@@ -29,11 +29,15 @@ def train(
     iterations: Annotated[
         int | None, typer.Option(min=1, help="By default, the method's own number.")
     ] = None,
-    optimizer: Annotated[str | None, typer.Option(help="For feature selection: cuckoo or random.")] = None,
+    optimizer: Annotated[str | None, typer.Option(help="For a published method's searches.")] = None,
+    scans: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Whole scans with a nodules.csv, to train the search on."),
+    ] = None,
     licence: Annotated[str | None, typer.Option(help="Of the weights, for the model's card.")] = None,
     device: options.Device = "auto",
 ) -> None:
-    """Train a model on labelled slices. Run again after an interruption, it goes on where it was."""
+    """Train a model on labelled images. Run again after an interruption, it goes on where it was."""
     options.check_method(task, method)
     chosen = options.parse_folds(folds)
     from algorithms.compute import Compute
@@ -42,6 +46,7 @@ def train(
     from algorithms.pipelines.pipeline import TrainingOptions
     from algorithms.training import train as training
     from viewer.formats.dataset import read_dataset
+    from viewer.formats.marked_scans import read_marked_scans
     from viewer.reports.model_files import write_model
 
     if optimizer is not None and optimizer not in OPTIMIZERS:
@@ -51,16 +56,14 @@ def train(
         shipped = base in TASKS[task].methods and not Path(base).exists()
         first = (load_pipeline(task, base) if shipped else load_pipeline(task, method, Path(base))).model
     method = first.method if first else method or TASKS[task].default_method
-    samples = [
-        sample
-        for dataset in datasets
-        for sample in read_dataset(dataset, TASKS[task], chosen)
-        if chosen is None or sample.fold is None or sample.fold in chosen
-    ]
+    samples = [s for dataset in datasets for s in read_dataset(dataset, TASKS[task], chosen, training=True)]
+    if scans and (TASKS[task].by_slice or method != TASKS[task].default_method):
+        raise typer.BadParameter("this method does not learn from whole scans.", param_hint="--scans")
+    marked = read_marked_scans(scans) if scans else []
     # A folder that can't be written should stop the run before it has cost anything.
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar() as progress:
-        settings = TrainingOptions(seed, iterations, optimizer, first, out / CHECKPOINT)
+        settings = TrainingOptions(seed, iterations, optimizer, first, out / CHECKPOINT, marked)
         model = training.train(TASKS[task], method, samples, settings, Compute(device), progress)
 
     # Folders go in by name alone, because a path can hold a person's name.
@@ -71,11 +74,13 @@ def train(
         "seed": seed,
         "iterations": iterations,
         "optimizer": optimizer,
+        "scans": scans and scans.resolve().name,
     }
     flags = [word for name, value in given.items() if value is not None for word in (f"--{name}", str(value))]
     names = [dataset["name"] for dataset in model.card.data]
     model.card.command = shlex.join(["tomolens", "train", task, *names, *flags, "--out", "MODEL"])
     model.card.licence = licence or (first.card.licence if first else "unstated")
     write_model(out, model)
-    (out / CHECKPOINT).unlink(missing_ok=True)
-    typer.echo(f"Trained on {sum(dataset['slices'] for dataset in model.card.data)} slices. Written to {out}")
+    for checkpoint in out.glob(CHECKPOINT.replace(".", "*.")):
+        checkpoint.unlink()
+    typer.echo(f"Trained on {sum(dataset['slices'] for dataset in model.card.data)} images. Written to {out}")

@@ -16,6 +16,7 @@ from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Acquisition, Volume
 from viewer.formats import limits
 from viewer.formats.loading import Stored, StreamLoading, one_slice
+from viewer.formats.sequences import sequence_of
 from viewer.formats.series import Loading, Patient, Series, Study, Tag
 from viewer.formats.sources import CHANGED, Source, digest
 from viewer.formats.streams import DEFLATE_RATIO, ZLIB_OR_GZIP, Inflating, read_array
@@ -158,7 +159,7 @@ def array_series(
         patient=Patient(key),
         study=Study(key),
         geometry=geometry,
-        acquisition=acquisition or Acquisition(),
+        acquisition=replace(acquisition or Acquisition(), sequence=sequence_of(source.path.name)),
         files=tuple(dict.fromkeys([source.path, block.source.path])),
         description=f"{format} image",
         phases=block.size("t"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -22,8 +23,13 @@ _UNKNOWN = ("", "indeterminate", "unknown", "na", "n/a", "#n/a", "nan", "null", 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0} | dict.fromkeys(_UNKNOWN, np.nan)
 
 
-def read_dataset(path: Path, task: Task, folds: Collection[int] | None = None) -> list[Sample]:
-    """The rows of a folder's index, or of an index named directly. Images are read when asked for."""
+def read_dataset(
+    path: Path, task: Task, folds: Collection[int] | None = None, training: bool = False
+) -> list[Sample]:
+    """The rows of a folder's index, or of an index named directly. Images are read when asked for.
+
+    Rows without a fold belong to every choice of folds for `training`, and to none for scoring.
+    """
     index = path / "index.csv" if path.is_dir() else path
     if not index.is_file():
         raise InputError(f"{path}: there is no data set here. It needs a folder with an index.csv.")
@@ -31,9 +37,11 @@ def read_dataset(path: Path, task: Task, folds: Collection[int] | None = None) -
     if not samples:
         raise InputError(f"{index}: there are no rows below the header.")
     _check_folds(index, samples)
-    if folds is not None and not any(sample.fold in folds for sample in samples):
+    if folds is None:
+        return samples
+    if not (chosen := [each for each in samples if each.fold in folds or (training and each.fold is None)]):
         raise InputError(f"{index}: no row is in fold {' or '.join(map(str, sorted(folds)))}.")
-    return samples
+    return chosen
 
 
 def _sample(row: Row, task: Task) -> Sample:
@@ -56,6 +64,7 @@ def _sample(row: Row, task: Task) -> Sample:
         labels=_labels(row, task),
         image=partial(_read_image, file, slope or 1.0, intercept or 0.0, pixel_mm),
         mask=partial(_read_mask, _existing(row, "mask")) if row.text("mask") else None,
+        columns=row.cells,
     )
 
 
@@ -67,12 +76,38 @@ def _existing(row: Row, column: str) -> Path:
 
 
 def _labels(row: Row, task: Task) -> np.ndarray:
+    """From one column for each class, or from a class's name in `label`."""
     labels = {name: _flag(row, name) for name in task.classes}
-    if 1 in labels.values():
+    if named := _named_class(row, task):
+        if labels[named] == 0:
+            raise row.error(f"the label is '{row.text('label')}' although '{named}' is 0")
+        labels[named] = 1.0
+    shown = [name for name, value in labels.items() if value == 1]
+    if task.exclusive and len(shown) > 1:
+        raise row.error(f"it is both '{shown[0]}' and '{shown[1]}', and can only be one")
+    if task.exclusive and shown:
+        labels = {name: float(name in shown) for name in labels}
+    elif shown:
         if labels[task.headline] == 0:
             raise row.error(f"a class is 1 although '{task.headline}' is 0")
         labels[task.headline] = 1.0
+    elif task.untyped and row.text("label").lower() == task.untyped:
+        labels[task.headline] = float(not task.exclusive)
     return np.array(list(labels.values()), np.float32)
+
+
+def _named_class(row: Row, task: Task) -> str | None:
+    """In any letter case, and with or without spaces: "No tumor" and "notumor" are both `no_tumor`."""
+    if not task.exclusive or (word := row.text("label")).lower() in _UNKNOWN:
+        return None
+
+    def plain(text: str) -> str:
+        return re.sub(r"[\W_]+", "", text.lower().replace("tumour", "tumor"))
+
+    for name, title in task.classes.items():
+        if plain(word) in (plain(name), plain(title)):
+            return name
+    raise row.error(f"the label is '{word}', and must be empty or one of {', '.join(task.classes)}")
 
 
 def _flag(row: Row, column: str) -> float:

@@ -21,7 +21,7 @@ from viewer.formats.folders import private_folder
 from viewer.formats.series import Series
 from viewer.formats.sources import Source, digest
 
-FORMAT = 1
+FORMAT = 2
 """Raise it whenever a scan keeps other elements of a header, or keeps them in another way."""
 
 _lock = RLock()

@@ -7,19 +7,17 @@ from importlib import import_module
 
 import numpy as np
 
-from algorithms.pipelines.registry import TASKS
 from algorithms.progress import Progress
 
 
-def load_models(device: str, progress: Progress) -> str:
+def load_model(task: str, device: str, _: Progress) -> str:
     """Returns the device's name."""
     with _uncollected():
         from algorithms.compute import Compute
         from algorithms.pipelines.analysis import load_pipeline
 
         name = Compute(device).name
-        for task in progress.over(list(TASKS)):
-            load_pipeline(task)
+        load_pipeline(task)
         return name
 
 

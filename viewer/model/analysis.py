@@ -1,23 +1,28 @@
-"""Running models and alignments from the window."""
+"""Running models from the window."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 
-from algorithms.errors import Refused, explain
+from algorithms.errors import InputError, Refused, explain
 from algorithms.imaging.volume import Volume
-from algorithms.pipelines.registry import TASKS
+from algorithms.imaging.voxel_set import VoxelSet
+from algorithms.imaging.windows import PRESETS
+from algorithms.pipelines.registry import TASKS, propose_task
 from algorithms.pipelines.result import Result
 from algorithms.progress import Progress
+from viewer.formats.masks.layer import Label
+from viewer.formats.series import Series
 from viewer.jobs.lanes import Job
 from viewer.model.document import Document
 from viewer.model.editor import Editor
-from viewer.model.findings import proposals_of, with_result
+from viewer.model.findings import SAME_FINDING_DICE, dice, proposal_of, with_cutoff, with_finding, with_result
 from viewer.model.message import Message
-from viewer.model.pane import OBLIQUE, Pane
 from viewer.model.work import Proposal
 
 
@@ -25,9 +30,59 @@ class Analysis:
     def __init__(self, editor: Editor, device: str, tell: Callable[[Message], object]) -> None:
         self._editor, self._views, self._jobs, self._tell = editor, editor.views, editor.jobs, tell
         self.device = device
-        self.task = next(iter(TASKS))
-        self.method: str | None = None
-        self.model: Path | None = None
+        self._last_task = next(iter(TASKS))
+        self._choices: dict[str, tuple[str | None, Path | None]] = {}
+        """By task: the method, and a folder if the model is the user's."""
+
+    @property
+    def task(self) -> str:
+        return self.task_of(self._views.document)
+
+    @property
+    def method(self) -> str | None:
+        return self._choices.get(self.task, (None, None))[0]
+
+    @property
+    def model(self) -> Path | None:
+        return self._choices.get(self.task, (None, None))[1]
+
+    def task_of(self, document: Document | None) -> str:
+        """The one chosen for a series; else the one last run on it; else the one that suits it."""
+        if not document:
+            return self._last_task
+        if document.task or document.work.results:
+            return document.task or document.work.results[-1].task
+        # It is proposed from the first image, and again when all has been read.
+        if document.is_open not in document.proposed_tasks:
+            document.proposed_tasks[document.is_open] = propose_task(document.volume)
+        return document.proposed_tasks[document.is_open] or self._last_task
+
+    def choose_task(self, task: str) -> None:
+        self._last_task = task
+        if document := self._views.document:
+            document.task = task
+        self._views.changed.emit()
+
+    def choose_method(self, method: str | None) -> None:
+        self._choices[self.task] = method, None
+
+    def better_series(self, study: list[Series]) -> tuple[Series, str] | None:
+        """Another of the study that suits the task clearly better than the active one, and why."""
+        if not ((document := self._views.document) and (prefer := TASKS[self.task].prefer)):
+            return None
+        rated = {
+            each: resolve_name(prefer)(each.acquisition, each.geometry) for each in (document.series, *study)
+        }
+        best = max(
+            (each for each in rated if not each.auxiliary),
+            key=lambda each: rated[each],
+            default=document.series,
+        )
+        return (
+            (best, rated[best].reason)
+            if int(rated[best].score) > max(1, int(rated[document.series].score))
+            else None
+        )
 
     def job(self, document: Document) -> Job | None:
         return self._jobs.find((document, "analyze", self.task))
@@ -43,7 +98,7 @@ class Analysis:
             from algorithms.pipelines.analysis import analyze
 
             result = analyze(task, volume, method, model=model, device=device, force=force, progress=progress)
-            return result, proposals_of(result)
+            return result, [proposal_of(each, task, result.model) for each in result.findings + result.weaker]
 
         def done(outcome: tuple[Result, list[Proposal]]) -> None:
             listed = self._views.settings.labels
@@ -57,6 +112,8 @@ class Analysis:
                 and not self._editor.segment
             ):
                 self._editor.jump(first.id)
+                if (preset := PRESETS.get(TASKS[task].window)) and document.window == document.first_window:
+                    self._views.set_window(self._views.active, preset)
 
         def failed(error: Exception) -> None:
             document.refusals[task] = error
@@ -65,6 +122,67 @@ class Analysis:
 
         document.refusals.pop(task, None)
         self._jobs.algorithms.submit(Job(TASKS[task].title, work, done, failed, (document, "analyze", task)))
+
+    def set_cutoff(self, cutoff: float, gesture: object = None) -> None:
+        """Show the candidates of the last run from this probability up."""
+        if document := self._editor.document:
+            task, listed = self.task, self._views.settings.labels
+            document.edit(
+                "Change the sensitivity", lambda work: with_cutoff(work, task, cutoff, listed), gesture
+            )
+
+    def examine(self, point: np.ndarray) -> None:
+        """Have the model outline and classify a spot."""
+        if not (document := self._editor.document):
+            return
+        task, method, model, volume, device = self.task, self.method, self.model, document.volume, self.device
+
+        def work(_: Progress) -> Proposal:
+            from algorithms.compute import Compute
+            from algorithms.pipelines.analysis import load_pipeline
+
+            pipeline = load_pipeline(task, method, model)
+            return proposal_of(pipeline.examine(volume, point, Compute(device)), task, pipeline.model.id)
+
+        def done(proposal: Proposal) -> None:
+            earlier = document.work.findings(task)
+            if same := next(
+                (s for s in earlier if dice(s.voxels, proposal.voxels) >= SAME_FINDING_DICE), None
+            ):
+                document.select(same.id)
+                self._editor.hint(f"This is {same.name}, which is listed already.")
+                return
+            added = with_finding(document.work, proposal, self._views.settings.labels)
+            # A person asked for it, so neither another run nor the slider takes it away.
+            document.selected = added.segments[-1].id
+            document.edit(
+                "Examine a spot", lambda _: added.with_segments(replace(added.segments[-1], touched=True))
+            )
+
+        self._jobs.algorithms.submit(
+            Job("Examining the spot", work, done, self._declined, (document, "examine"))
+        )
+
+    def segment_organs(self) -> None:
+        if not ((document := self._editor.document) and (organs := TASKS[self.task].organs)):
+            return
+        volume = document.volume
+
+        def work(progress: Progress) -> list[tuple[Label | None, VoxelSet]]:
+            regions = resolve_name(organs.outline)(volume, progress)
+            return [(Label(name, 0), VoxelSet.of(region)) for name, region in regions.items()]
+
+        def done(layers: list[tuple[Label | None, VoxelSet]]) -> None:
+            names = {segment.name for segment in document.work.segments}
+            if new := [(label, voxels) for label, voxels in layers if label and label.name not in names]:
+                self._editor.add(new, organs.title, document=document)
+            else:
+                self._editor.hint("They are among the segments already. Delete those to make them anew.")
+
+        self._jobs.algorithms.submit(Job(organs.title, work, done, self._declined, (document, "organs")))
+
+    def _declined(self, error: Exception) -> None:
+        self._tell(Message(explain(error), is_problem=not isinstance(error, InputError)))
 
     @property
     def heat(self) -> Volume | None:
@@ -87,9 +205,6 @@ class Analysis:
 
         self._jobs.tools.submit(Job("Preparing the heat map", prepare, toggle, quiet=True))
 
-    def choose_method(self, method: str | None) -> None:
-        self.method, self.model = method, None
-
     def load_model(self, folder: Path) -> None:
         """Use a folder that `tomolens train` wrote, once it has proved to load."""
 
@@ -101,7 +216,8 @@ class Analysis:
             return model.task, model.method
 
         def use(kind: tuple[str, str]) -> None:
-            (self.task, self.method), self.model = kind, folder
+            self._choices[kind[0]] = kind[1], folder
+            self.choose_task(kind[0])
             self._editor.hint("Analyze now uses your model.")
 
         self._jobs.algorithms.submit(Job("Loading the model", load, use))
@@ -112,45 +228,5 @@ class Analysis:
             and (result := document.work.result(self.task))
             and result.slices
         ):
-            worst = max(result.slices, key=lambda each: each.probabilities[TASKS[self.task].headline])
+            worst = max(result.slices, key=lambda each: TASKS[result.task].suspicion(each.probabilities))
             self._views.jump(document, np.array(worst.center_lps))
-
-    def pair(self) -> tuple[Pane, Pane] | None:
-        """The pane to align and the one to align it to: the active one to the first, or the second to it."""
-        shown = [pane for pane in self._views.panes if pane.document]
-        others = [pane for pane in shown if pane.document is not shown[0].document]
-        return (
-            (self._views.active if self._views.active in others else others[0], shown[0]) if others else None
-        )
-
-    def align_by_hand(self) -> None:
-        """Take the two crosshairs to mark the same anatomy."""
-        if (pair := self.pair()) and (moving := pair[0].document) and (fixed := pair[1].document):
-            shift = np.eye(4)
-            shift[:3, 3] = moving.cursor - fixed.cursor
-            self._views.align(moving, fixed, shift)
-            self._editor.hint("The two series now scroll together from here.")
-
-    def align_automatically(self) -> None:
-        if not ((pair := self.pair()) and (moving := pair[0].document) and (fixed := pair[1].document)):
-            return
-        if not (moving.is_open and fixed.is_open):
-            self._editor.hint("Aligning can start once both series have been read.")
-            return
-        volumes = fixed.volume, moving.volume
-
-        def work(progress: Progress) -> np.ndarray:
-            from algorithms.imaging.registration import register
-
-            return register(*volumes, progress)
-
-        def done(matrix: np.ndarray) -> None:
-            self._views.align(moving, fixed, matrix)
-            follower, leader = pair
-            if follower.document is moving and leader.document is fixed:
-                follower.plane = OBLIQUE
-                follower.set_directions(leader.stack.directions @ matrix[:3, :3].T)
-                self._views.match_zoom(follower, leader)
-            self._editor.hint("Aligned. Check that the anatomy matches.")
-
-        self._jobs.algorithms.submit(Job("Aligning", work, done, key="align"))

@@ -126,7 +126,9 @@ def merge(versions: Sequence[Stored]) -> Work:
     works = [stored.work for stored in versions]
     results = {result.task: result for work in works for result in work.results}
     segments, measurements = merged([w.segments for w in works]), merged([w.measurements for w in works])
-    return Work(_told_apart(segments, works), measurements, tuple(results.values()), works[-1].state)
+    shortlists = {result.task: work.shortlist(result.task) for work in works for result in work.results}
+    kept = tuple(results.values()), works[-1].state, tuple(filter(None, shortlists.values()))
+    return Work(_told_apart(segments, works), measurements, *kept)
 
 
 def _told_apart(segments: tuple[Segment, ...], works: list[Work]) -> tuple[Segment, ...]:

@@ -57,6 +57,10 @@ class Document:
         self.selected: str | None = None
         self.selected_measurement: str | None = None
         self.preview: Preview | None = None
+        self.task = ""
+        """The one that the user chose for this series."""
+        self.proposed_tasks: dict[bool, str | None] = {}
+        """By whether all had been read."""
         self.heat_task = ""
         """The task whose heat map is shown."""
         self.refusals: dict[str, Exception] = {}

@@ -10,10 +10,10 @@ import numpy as np
 from algorithms.imaging.stack import Stack
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import TASKS
-from algorithms.pipelines.result import Result
+from algorithms.pipelines.result import Finding, Result
 from viewer.formats.masks.layer import Label
 from viewer.model.labels import new_segment, numbered
-from viewer.model.work import PALETTE, Proposal, Review, Segment, Work
+from viewer.model.work import PALETTE, Proposal, Review, Segment, Shortlist, Work
 
 SAME_FINDING_DICE = 0.5
 
@@ -22,26 +22,72 @@ def dice(first: VoxelSet, second: VoxelSet) -> float:
     return 2 * (first & second).count / (first.count + second.count or 1)
 
 
-def proposals_of(result: Result) -> list[Proposal]:
-    return [
-        Proposal(result.task, result.model, f.label, f.probabilities, VoxelSet.of(f.region), f.tags)
-        for f in result.findings
-    ]
+def proposal_of(finding: Finding, task: str, model: str) -> Proposal:
+    said = task, model, finding.label, finding.probabilities, VoxelSet.of(finding.region), finding.tags
+    return Proposal(*said, name=finding.name, details=finding.details)
 
 
 def with_result(work: Work, result: Result, proposals: Sequence[Proposal], labels: Sequence[Label]) -> Work:
-    """Untouched findings of an earlier run give way. The others stay, and are not proposed a second time."""
-    earlier = work.findings(result.task)
-    work = work.without(*(s.id for s in earlier if s.undecided and s.editable and not s.touched))
-    kept = [segment.proposal.voxels for segment in work.findings(result.task) if segment.proposal]
+    """Untouched findings of an earlier run give way. `proposals` end with the weaker candidates."""
+    task = result.task
+    work = work.without(*(segment.id for segment in work.findings(task) if _may_give_way(segment)))
+    work = _with_new(work, task, proposals[: len(result.findings)], labels)
+    shortlists = tuple(other for other in work.shortlists if other.task != task)
+    if proposals and result.threshold and not TASKS[task].by_slice:
+        shortlists += (Shortlist(task, tuple(proposals), result.threshold),)
+    others = tuple(other for other in work.results if other.task != task)
+    return replace(work, results=(*others, replace(result, findings=[], weaker=[])), shortlists=shortlists)
+
+
+def with_cutoff(work: Work, task: str, cutoff: float, labels: Sequence[Label]) -> Work:
+    """Only what lies between the old cutoff and the new comes or goes, so a deleted finding stays deleted."""
+    if not (before := work.shortlist(task)) or cutoff == before.cutoff:
+        return work
+    suspicion, rank = TASKS[task].suspicion, TASKS[task].rank
+    weak = (s for s in work.findings(task) if s.proposal and suspicion(s.proposal.probabilities) < cutoff)
+    work = work.without(*(segment.id for segment in weak if _may_give_way(segment)))
+    work = _with_new(
+        work,
+        task,
+        [p for p in before.proposals if cutoff <= suspicion(p.probabilities) < before.cutoff],
+        labels,
+    )
+    findings = work.findings(task)
+    ranked = iter(
+        sorted(findings, key=lambda each: -rank(each.proposal.probabilities) if each.proposal else 0)
+    )
+    ids = {segment.id for segment in findings}
+    return replace(
+        work,
+        segments=tuple(next(ranked) if segment.id in ids else segment for segment in work.segments),
+        shortlists=tuple(
+            replace(each, cutoff=cutoff) if each is before else each for each in work.shortlists
+        ),
+    )
+
+
+def with_finding(work: Work, proposal: Proposal, labels: Sequence[Label]) -> Work:
+    """One that is not named by its class has none until a person gives it one."""
+    label = class_label(work, proposal.task, proposal.label)
+    if proposal.name:
+        label = Label(numbered(work, proposal.name), 0, label.colour)
+    segment = new_segment(work, labels, label, proposal.voxels)
+    return work.with_segments(
+        replace(segment, category="" if proposal.name else proposal.label, proposal=proposal)
+    )
+
+
+def _may_give_way(segment: Segment) -> bool:
+    return segment.undecided and segment.editable and not segment.touched
+
+
+def _with_new(work: Work, task: str, proposals: Sequence[Proposal], labels: Sequence[Label]) -> Work:
+    """Findings that have stayed are not proposed a second time."""
+    kept = [segment.proposal.voxels for segment in work.findings(task) if segment.proposal]
     for proposal in proposals:
         if not any(dice(proposal.voxels, voxels) >= SAME_FINDING_DICE for voxels in kept):
-            segment = new_segment(
-                work, labels, class_label(work, proposal.task, proposal.label), proposal.voxels
-            )
-            work = work.with_segments(replace(segment, category=proposal.label, proposal=proposal))
-    others = tuple(other for other in work.results if other.task != result.task)
-    return replace(work, results=(*others, replace(result, findings=[])))
+            work = with_finding(work, proposal, labels)
+    return work
 
 
 def slices_along(stack: Stack, result: Result) -> np.ndarray | None:
@@ -60,7 +106,12 @@ def slices_along(stack: Stack, result: Result) -> np.ndarray | None:
 def class_label(work: Work, task: str, category: str) -> Label:
     """Findings of one class share a colour, so that it can be read off the image."""
     classes = TASKS[task].classes
-    colour = PALETTE[(list(classes).index(category) - 1) % len(PALETTE)]
+    # Red, the first colour, goes to the class that ranks the findings, or else to the second.
+    names = list(classes)
+    first = names.index(TASKS[task].ranked_by) if TASKS[task].ranked_by else 1
+    colour = PALETTE[
+        (names.index(category) - first) % (len(names) if TASKS[task].exclusive else len(PALETTE))
+    ]
     return Label(numbered(work, classes[category]), 0, colour)
 
 

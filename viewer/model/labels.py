@@ -11,7 +11,7 @@ from algorithms.pipelines.registry import TASKS
 from viewer.formats.masks.layer import Label
 from viewer.model.work import PALETTE, Segment, Work
 
-CATEGORIES = {name: title for task in TASKS.values() for name, title in task.classes.items()}
+CATEGORIES = {name: title for task in TASKS.values() for name, title in task.kinds.items()}
 
 
 def category_of(name: str) -> str:

@@ -21,10 +21,10 @@ from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.result import Result
 from viewer.formats.atomic import replacing
 from viewer.model.measurement import HANDLES, Kind, Measurement, as_points
-from viewer.model.work import Proposal, Review, Segment, State, Work
+from viewer.model.work import Proposal, Review, Segment, Shortlist, State, Work
 from viewer.reports.result_json import result_from_json, result_json
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".tomolens"
 MAX_UNPACKED_BYTES = 2 << 30
 _FAULTS = (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError, EOFError, RuntimeError)
@@ -49,10 +49,12 @@ def write_work(path: Path, stored: Stored) -> None:
         "segments": [_segment_json(segment) for segment in work.segments],
         "measurements": [_measurement_json(measurement) for measurement in work.measurements],
         "results": [result.task for result in work.results],
+        "shortlists": [vars(s) | {"proposals": [*map(_proposal_json, s.proposals)]} for s in work.shortlists],
         "replaces": stored.replaces,
         "retired": stored.retired,
     }
     masks = [s.voxels for s in work.segments] + [s.proposal.voxels for s in work.segments if s.proposal]
+    masks += [proposal.voxels for shortlist in work.shortlists for proposal in shortlist.proposals]
     entries = {f"masks/{voxels.digest}": voxels.stored for voxels in masks}
     entries |= {f"results/{result.task}.json": _result_bytes(result) for result in work.results}
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -76,6 +78,7 @@ def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
                 tuple(map(_measurement, content["measurements"])),
                 tuple(_result(result, geometry) for result in results),
                 State(content["state"]),
+                tuple(_shortlist(entry, archive, geometry) for entry in content.get("shortlists", [])),
             )
             return Stored(fingerprint, work, list(content["replaces"]), list(content["retired"]))
     except InputError:
@@ -113,15 +116,22 @@ def _heat_json(heat: Volume) -> dict[str, Any]:
 
 
 def _segment_json(segment: Segment) -> dict[str, Any]:
-    proposal = segment.proposal and vars(segment.proposal) | {"voxels": segment.proposal.voxels.digest}
+    proposal = segment.proposal and _proposal_json(segment.proposal)
     return vars(segment) | {"voxels": segment.voxels.digest, "proposal": proposal}
 
 
-def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Segment:
-    def voxels(name: str) -> VoxelSet:
-        return VoxelSet.from_stored(archive.read(f"masks/{name}"), geometry.shape)
+def _proposal_json(proposal: Proposal) -> dict[str, Any]:
+    """Without what is blank and format 1 lacked, so that the digests in its autosaves still match."""
+    stored = vars(proposal) | {"voxels": proposal.voxels.digest}
+    return {key: value for key, value in stored.items() if value or key not in ("name", "details")}
 
-    segment = replace(Segment(**entry), voxels=voxels(entry["voxels"]), proposal=None)
+
+def _voxels(name: str, archive: zipfile.ZipFile, geometry: Geometry) -> VoxelSet:
+    return VoxelSet.from_stored(archive.read(f"masks/{name}"), geometry.shape)
+
+
+def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Segment:
+    segment = replace(Segment(**entry), voxels=_voxels(entry["voxels"], archive, geometry), proposal=None)
     if not (
         re.fullmatch("#[0-9a-fA-F]{6}", segment.colour)
         and isinstance(segment.name, str)
@@ -130,11 +140,21 @@ def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry
         raise ValueError("a segment has no valid name, colour or value")
     if (said := entry["proposal"]) is None:
         return segment
-    drawn = segment.voxels if said["voxels"] == entry["voxels"] else voxels(said["voxels"])
-    proposal = Proposal(
-        **said | {"voxels": drawn, "tags": tuple(said["tags"]), "review": Review(said["review"])}
+    drawn = (
+        segment.voxels if said["voxels"] == entry["voxels"] else _voxels(said["voxels"], archive, geometry)
     )
-    return replace(segment, proposal=proposal)
+    return replace(segment, proposal=_proposal(said, drawn))
+
+
+def _proposal(said: dict[str, Any], drawn: VoxelSet) -> Proposal:
+    return replace(Proposal(**said), voxels=drawn, tags=tuple(said["tags"]), review=Review(said["review"]))
+
+
+def _shortlist(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Shortlist:
+    if not 0 < entry["cutoff"] < 1:
+        raise ValueError("a cutoff is no probability")
+    proposals = (_proposal(said, _voxels(said["voxels"], archive, geometry)) for said in entry["proposals"])
+    return Shortlist(entry["task"], tuple(proposals), entry["cutoff"])
 
 
 def _measurement_json(measurement: Measurement) -> dict[str, Any]:

@@ -25,7 +25,8 @@ from viewer.model.wording import plural
 from viewer.model.work import State, Work
 
 FOLDS = 5
-# Sixteenths of a unit fit a brain window into 16 bits with room to spare.
+DOUBTFUL, UNTYPED = "", "?"
+# Sixteenths of a unit fit all that a model sees into 16 bits with room to spare.
 SLOPE = 1 / 16
 
 
@@ -90,7 +91,7 @@ def _export_series(
     images, masks = task.pipeline_type(task.default_method).training_slices(
         volume, (voxels.region().dense(volume.geometry.shape) for voxels in groups.values())
     )
-    intercept = float(np.floor(images.min()))
+    intercept = float(np.floor(images.min(initial=0)))
     rows = []
     for order, labels, mask in _labelled(work, task, dict(zip(groups, masks, strict=True))):
         progress.check()
@@ -101,7 +102,7 @@ def _export_series(
             _save(folder / row["mask"], mask * np.uint8(255))
         numbers = {
             "fold": int(patient[1:], 16) % FOLDS,
-            "slice_order": order,
+            "slice_order": order if task.by_slice else "",
             "slope": SLOPE,
             "intercept": intercept,
         }
@@ -110,26 +111,39 @@ def _export_series(
 
 
 def _groups(work: Work, task: Task) -> dict[str, VoxelSet]:
-    """By class. "" gathers what can't be counted either way: undecided, or not named as a class."""
-    groups = {name: VoxelSet() for name in ("", *task.classes)}
+    """By class, with what can't be counted either way, and what is a lesion of no stated kind, apart."""
+    groups = {name: VoxelSet() for name in (DOUBTFUL, UNTYPED, *task.classes)}
     for segment in work.segments:
-        if not segment.rejected:
-            known = segment.category in task.classes and not segment.undecided
-            groups[segment.category if known else ""] |= segment.voxels
+        is_finding = bool(segment.proposal and segment.proposal.task == task.name)
+        if segment.rejected:
+            # To a model that judges spots, a false mark is the best example of what is no lesion.
+            if is_finding and not task.by_slice:
+                groups[task.headline] |= segment.voxels
+        elif not segment.undecided and segment.category in task.kinds:
+            groups[segment.category] |= segment.voxels
+        elif not segment.undecided and is_finding and task.exclusive:
+            groups[UNTYPED] |= segment.voxels
+        elif task.by_slice:
+            groups[DOUBTFUL] |= segment.voxels
     return groups
 
 
 def _labelled(
     work: Work, task: Task, masks: dict[str, np.ndarray]
 ) -> Iterator[tuple[int, dict[str, int], np.ndarray | None]]:
-    """Each slice that has a label. An absence is a 0 only where a person has looked at everything."""
+    """Each image that has a label. An absence counts only where a person has looked at everything."""
     finished = work.state == State.DONE and not any(segment.undecided for segment in work.segments)
-    for order, doubtful in enumerate(map(np.any, masks[""])):
-        shown = [name for name in task.classes if masks[name][order].any()]
-        # A finding of no stated kind could be any of them.
-        complete = finished and not doubtful and task.headline not in shown
-        labels = dict.fromkeys(task.classes if complete else [], 0)
-        labels |= dict.fromkeys([*shown, task.headline] if shown else [], 1)
+    for order, doubtful in enumerate(map(np.any, masks[DOUBTFUL])):
+        shown = [name for name in (UNTYPED, *task.kinds) if masks[name][order].any()]
+        if task.exclusive:
+            cleared = (finished and not doubtful) or masks[task.headline][order].any()
+            labels = {task.headline: int(not shown)} if shown or cleared else {}
+            labels |= {shown[0]: 1} if len(shown) == 1 and UNTYPED not in shown else {}
+        else:
+            # A finding of no stated kind could be any of them.
+            complete = finished and not doubtful and task.headline not in shown
+            labels = dict.fromkeys(task.classes if complete else [], 0)
+            labels |= dict.fromkeys([*shown, task.headline] if shown else [], 1)
         if labels:
             outlined = shown and not doubtful
             yield order, labels, np.any([masks[name][order] for name in shown], axis=0) if outlined else None

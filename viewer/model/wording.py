@@ -2,7 +2,9 @@
 
 from algorithms.imaging.measure import Statistics, Summary
 from algorithms.imaging.volume import Volume
+from algorithms.pipelines.registry import TASKS
 from viewer.model.measurement import Measurement
+from viewer.model.work import Proposal
 
 
 def number(value: float) -> str:
@@ -33,6 +35,22 @@ def size_text(summary: Summary) -> str:
     if summary.volume_ml is None or not summary.voxels:
         return plural(summary.voxels, "voxel") if summary.voxels else "empty"
     return f"{summary.volume_ml:.{2 if summary.volume_ml < 1 else 1}f} mL"
+
+
+def finding_text(said: Proposal, now: Summary, volume: Volume) -> str:
+    """Its figures are of the outline as it is now, and its words are the model's."""
+    task = TASKS[said.task]
+    figures = [
+        "{:.1f} × {:.1f} mm".format(*now.diameters_mm) if now.diameters_mm and now.voxels else "",
+        size_text(now),
+        f"mean {value_text(now.values.mean, volume)}" if now.values and task.modality == "CT" else "",
+    ]
+    words = [value for value in said.details.values() if isinstance(value, str)] + list(said.tags)
+    if task.exclusive and task.by_slice:
+        kinds = sorted(task.kinds, key=lambda name: -said.probabilities[name])
+        words += [f"{name} {percent(said.probabilities[name])}" for name in kinds]
+    lines = " · ".join(filter(None, figures)), ", ".join(words)
+    return "\n".join(line[0].upper() + line[1:] for line in lines if line)
 
 
 def statistics_lines(values: Statistics, volume: Volume) -> list[str]:

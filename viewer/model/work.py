@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from algorithms.imaging.voxel_set import VoxelSet
-from algorithms.pipelines.result import Probabilities, Result
+from algorithms.pipelines.result import Details, Probabilities, Result
 from viewer.model.measurement import Measurement
 
 # Distinct from each other, from grey, and for the common kinds of colour blindness.
@@ -46,6 +46,17 @@ class Proposal:
     voxels: VoxelSet
     tags: tuple[str, ...] = ()
     review: Review = Review.UNDECIDED
+    name: str = ""
+    details: Details = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Every candidate of a task's last run, so that more or fewer can be shown without running it again."""
+
+    task: str
+    proposals: tuple[Proposal, ...]
+    cutoff: float
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,7 @@ class Work:
     results: tuple[Result, ...] = ()
     """The latest of each task. Their findings live on as segments."""
     state: State = State.TO_DO
+    shortlists: tuple[Shortlist, ...] = ()
 
     def segment(self, id: str | None) -> Segment | None:
         return next((segment for segment in self.segments if segment.id == id), None)
@@ -103,6 +115,9 @@ class Work:
 
     def result(self, task: str) -> Result | None:
         return next((result for result in self.results if result.task == task), None)
+
+    def shortlist(self, task: str) -> Shortlist | None:
+        return next((shortlist for shortlist in self.shortlists if shortlist.task == task), None)
 
     def findings(self, task: str | None = None) -> list[Segment]:
         return [s for s in self.segments if s.proposal and task in (None, s.proposal.task)]

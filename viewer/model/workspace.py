@@ -11,7 +11,8 @@ from psygnal import Signal
 from viewer.formats.choose import why_empty
 from viewer.formats.series import Found, Loading, Series
 from viewer.jobs.lanes import Job, Jobs
-from viewer.jobs.warm_up import load_models
+from viewer.jobs.warm_up import load_model
+from viewer.model.alignment import Alignment
 from viewer.model.analysis import Analysis
 from viewer.model.document import Document
 from viewer.model.editor import Editor
@@ -44,9 +45,11 @@ class Workspace:
         self.editor = Editor(self.views, self.jobs, self.hinted.emit)
         self.operations, self.summaries = Operations(self.editor), Summaries(self.jobs)
         self.analysis = Analysis(self.editor, device, self.told.emit)
+        self.alignment = Alignment(self.editor)
         self.exchange = Exchange(self.editor, self.told.emit)
-        self.tools = Toolbox(self.editor, self.operations, device)
+        self.tools = Toolbox(self.editor, self.operations, self.analysis)
         self.device_name = ""
+        self._warm: set[str] = set()
         self.documents: dict[str, Document] = {}
         """By series key, the most recently shown last."""
         self._compared: list[Series] = []
@@ -169,12 +172,17 @@ class Workspace:
         self.library.forget(study)
 
     def warm_up(self) -> None:
+        """Load the model for the active series, and from now on that of each that becomes active."""
+
         def named(name: str) -> None:
             self.device_name = name
 
-        if not self.device_name and not self.jobs.find("warm up"):
-            work = partial(load_models, self.analysis.device)
-            self.jobs.algorithms.submit(Job("Loading the models", work, named, key="warm up", quiet=True))
+        if (task := self.analysis.task) not in self._warm:
+            self._warm.add(task)
+            work = partial(load_model, task, self.analysis.device)
+            self.jobs.algorithms.submit(
+                Job("Loading the model", work, named, key=("warm up", task), quiet=True)
+            )
 
     def save_settings(self) -> None:
         copy = self.settings.copy()
@@ -328,6 +336,8 @@ class Workspace:
             waiting, self._when_editable = self._when_editable, []
             for call in waiting if self.editor.document else []:
                 call()
+            if self._warm:
+                self.warm_up()
         self.changed.emit()
 
 

@@ -16,7 +16,8 @@ def write_model(folder: Path, model: Model) -> None:
 
 def _card(model: Model) -> str:
     task, card = TASKS[model.task], model.card
-    scores = card.validation.get("auc", {})
+    measure = "accuracy" if "accuracy" in card.validation else "auc"
+    scores, images = card.validation.get(measure, {}), "slices" if task.by_slice else "patches"
     lines = [
         f"# {task.title}: `{model.method}`",
         f"\nModel `{model.id}`. Licence of the weights: {card.licence}.",
@@ -25,17 +26,18 @@ def _card(model: Model) -> str:
         *([f"\nFine-tuned from model `{card.base}`, whose card applies too."] if card.base else []),
         f"\nSeed {card.seed}; default threshold {model.threshold}.",
         "`model.json` lists hashes of the patients' ids.",
-        "\n| Data set | Slices | Patients | Validation AUC |\n| --- | --- | --- | --- |",
+        f"\n| Data set | {images.capitalize()} | Patients | Validation {measure.replace('auc', 'AUC')} |",
+        "| --- | --- | --- | --- |",
         *(
             f"| {d['name']} | {d['slices']} | {d['patients']} | {scores.get(d['name']) or '–'} |"
             for d in card.data
         ),
-        "\n| Class | Positive slices | Of patients |\n| --- | --- | --- |",
+        f"\n| Class | Positive {images} | Of patients |\n| --- | --- | --- |",
         *(
             f"| {task.classes[name]} | {count} | {card.positive_patients.get(name, 0)} |"
             for name, count in card.positives.items()
         ),
-        "\nValidation is by slice, on training patients that were kept out of a fit. It guided training, so",
+        "\nValidation is by image, on training patients that were kept out of a fit. It guided training, so",
         "measure the model on other patients with `tomolens evaluate`.",
     ]
     return "\n".join(lines) + "\n"

@@ -7,6 +7,7 @@ import numpy as np
 from algorithms.imaging.geometry import Geometry
 from algorithms.pipelines.registry import find_task
 from algorithms.pipelines.result import NOTICE, Finding, Probabilities, Result, SliceResult, Status, as_point
+from algorithms.pipelines.task import Task
 
 FORMAT = 1
 _PLAIN = ("model", "device", "forced", "threshold", "unreliable", "slice_axis", "warnings", "seconds")
@@ -32,7 +33,9 @@ def result_json(result: Result) -> dict[str, Any]:
             {"index": s.index, "center_lps": _point(s.center_lps), "probabilities": _rounded(s.probabilities)}
             for s in result.slices
         ],
-        "findings": [_finding(finding) for finding in result.findings],
+        "findings": [_finding(finding, task) for finding in result.findings],
+        "weaker": [_finding(finding, task) for finding in result.weaker],
+        "organs_ml": {name: round(size) for name, size in result.organs_ml.items()},
         "warnings": result.warnings,
         "seconds": {stage: round(seconds, 3) for stage, seconds in result.seconds.items()},
         "notice": f"{NOTICE} {task.blind_spots}",
@@ -56,18 +59,21 @@ def result_from_json(stored: dict[str, Any], geometry: Geometry) -> Result:
         slices=[
             SliceResult(s["index"], as_point(s["center_lps"]), probabilities(s)) for s in stored["slices"]
         ],
+        organs_ml=stored.get("organs_ml", {}),
         **{name: stored[name] for name in _PLAIN},
     )
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding, task: Task) -> dict[str, Any]:
     return {
         "id": finding.id,
         "label": finding.label,
+        "name": finding.name or task.classes[finding.label],
         "probabilities": _rounded(finding.probabilities),
         "centroid_lps": _point(finding.centroid_lps),
         "volume_ml": finding.volume_ml and round(finding.volume_ml, 3),
         "diameter_mm": finding.diameter_mm and round(finding.diameter_mm, 1),
+        **finding.details,
         "tags": finding.tags,
     }
 

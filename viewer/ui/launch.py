@@ -27,7 +27,7 @@ def launch(
     for mask in masks:
         workspace.when_editable(partial(workspace.exchange.import_file, mask))
     if task:
-        workspace.analysis.task = task
+        workspace.when_editable(partial(workspace.analysis.choose_task, task))
         workspace.when_editable(workspace.warm_up)
         workspace.when_editable(workspace.analysis.run)
     workspace.jobs.deliver_until(lambda: workspace.document, LISTING_SECONDS)

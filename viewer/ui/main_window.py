@@ -184,7 +184,7 @@ class MainWindow(QMainWindow):
         for frame in self.area.frames:
             frame.view.pointed.connect(self.status.show_position)
             frame.view.drawing.connect(self.cine.halt)
-        for rows in (self.side.results.findings, self.side.segments.list, self.browser.tree):
+        for rows in (self.side.results.findings.list, self.side.segments.list, self.browser.tree):
             rows.pressed.connect(lambda: self.area.active.view.setFocus())
 
     def _deliver(self) -> None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import ndimage
-from torch.nn.functional import affine_grid, grid_sample
 
 from algorithms.pipelines.hemorrhage import synthetic
 from algorithms.pipelines.hemorrhage.slabs import LOWEST_HU, SIZE, Slabs
@@ -16,21 +15,25 @@ from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.progress import Progress
 from algorithms.segmentation.brain import brain_mask
+from algorithms.training.augment import choose, moved
 from algorithms.training.samples import Sample, patient_numbers
 
-POSITIVE, DRAWN, NEGATIVE = 5, 4, 7
+POSITIVE, DRAWN, NEGATIVE = 6, 3, 7
 CROP = 192
 SURE, FEWEST_SURE_PIXELS = 0.9, 8
 DRAWN_KINDS = {
-    "epidural": 0.13,
-    "subdural": 0.22,
-    "chronic_subdural": 0.22,
-    "intraparenchymal": 0.14,
-    "subarachnoid": 0.19,
-    "intraventricular": 0.1,
+    "epidural": 0.08,
+    "subdural": 0.2,
+    "chronic_subdural": 0.2,
+    "falx_subdural": 0.12,
+    "intraparenchymal": 0.1,
+    "subarachnoid": 0.21,
+    "intraventricular": 0.09,
 }
 # Drawn bleeds teach where blood lies better than they teach its kinds.
 DRAWN_SUBTYPE_WEIGHT = 0.3
+# Of real slices, how many are shown as a piece set into another head, and from how many that is chosen.
+GRAFTED_SHARE, HOSTS = 0.4, 16
 
 
 class Batch(NamedTuple):
@@ -65,7 +68,7 @@ class Batches:
         kinds = np.nan_to_num(self.labels[:, :ANY])
         rarity = (kinds / np.sqrt(kinds.sum(0).clip(1))).max(1)
         rarity[rarity == 0] = rarity.max() / 2 or 1
-        areas = np.count_nonzero(self._brains, axis=(1, 2))
+        areas = self._areas = np.count_nonzero(self._brains, axis=(1, 2))
         self._chances = {
             "positive": positive
             * alike
@@ -83,34 +86,42 @@ class Batches:
                 self._masks[index] = ndimage.zoom(outline, 2, order=1, mode="nearest", grid_mode=True) > 0.4
 
     def draw(self, random: np.random.Generator) -> Batch:
-        rows = [self._real(index, random) for index in self._choose("positive", POSITIVE, random)]
-        rows += [self._real(index, random) for index in self._choose("negative", NEGATIVE, random)]
-        rows += [self._drawn(index, random) for index in self._choose("canvas", DRAWN, random)]
+        rows = [self._real(index, random) for index in choose(self._chances["positive"], POSITIVE, random)]
+        rows += [self._real(index, random) for index in choose(self._chances["negative"], NEGATIVE, random)]
+        rows += [self._drawn(index, random) for index in choose(self._chances["canvas"], DRAWN, random)]
         images, masks, labels, weights, outlined, centres = map(np.array, zip(*rows, strict=True))
-        moved = _moved(np.stack([images - LOWEST_HU, masks], 1), centres, random).numpy()
-        seen = np.array([_rescanned(image + LOWEST_HU, random) for image in moved[:, 0]])
+        layers = _moved(np.stack([images - LOWEST_HU, masks], 1), centres, random)
+        seen = np.array([_rescanned(image + LOWEST_HU, random) for image in layers[:, 0]])
         # A lesion that the crop cut away is no longer there to be found.
-        lost = outlined & (labels[:, ANY] == 1) & (moved[:, 1].sum((1, 2)) < 3)
+        lost = outlined & (labels[:, ANY] == 1) & (layers[:, 1].sum((1, 2)) < 3)
         weights[lost] = 0
         return Batch(
-            *map(torch.from_numpy, (seen, np.nan_to_num(labels), weights, moved[:, 1].copy(), outlined))
+            *map(torch.from_numpy, (seen, np.nan_to_num(labels), weights, layers[:, 1].copy(), outlined))
         )
-
-    def _choose(self, kind: str, count: int, random: np.random.Generator) -> list[int]:
-        chances = self._chances[kind]
-        return random.choice(len(chances), count, p=chances / chances.sum()).tolist() if chances.any() else []
 
     def _real(self, index: int, random: np.random.Generator) -> tuple:
         image, brain, labels = self.images[index].astype(np.float32), self._brains[index], self.labels[index]
         if brain.any() and random.random() < 0.08:
             image = synthetic.with_calcium(image, brain, random)
         mask = self._masks.get(index, np.zeros_like(brain))
+        outlined = index in self._masks or not labels[ANY]
+        fits = outlined and self._areas[index] >= synthetic.SMALLEST_BRAIN_PIXELS
+        if (
+            fits
+            and random.random() < GRAFTED_SHARE
+            and (hosts := choose(self._chances["canvas"], HOSTS, random))
+        ):
+            host = hosts[np.abs(self._areas[hosts] - self._areas[index]).argmin()]
+            donor, brain = (image, brain), self._brains[host]
+            image, mask = synthetic.grafted(
+                donor, mask, (self.images[host].astype(np.float32), brain), random
+            )
         return (
             image,
             mask,
             labels,
             (~np.isnan(labels)).astype(np.float32),
-            index in self._masks or not labels[ANY],
+            outlined,
             _centre(image, brain),
         )
 
@@ -119,9 +130,7 @@ class Batches:
         image, brain = self.images[index].astype(np.float32), self._brains[index]
         if not (drawn := synthetic.with_bleed(image, brain, kind, random)):
             return self._real(index, random)
-        labels = np.array(
-            [name in (kind.removeprefix("chronic_"), "any") for name in HEMORRHAGE.classes], np.float32
-        )
+        labels = np.array([name in (kind.split("_")[-1], "any") for name in HEMORRHAGE.classes], np.float32)
         weights = np.array([*[DRAWN_SUBTYPE_WEIGHT] * (len(labels) - 1), 1], np.float32)
         return *drawn, labels, weights, True, _centre(image, brain)
 
@@ -133,21 +142,15 @@ def _centre(image: np.ndarray, brain: np.ndarray) -> np.ndarray:
     return np.array(middle) * 2 / SIZE - 1
 
 
-def _moved(layers: np.ndarray, centres: np.ndarray, random: np.random.Generator) -> torch.Tensor:
+def _moved(layers: np.ndarray, centres: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Turned, scaled, mirrored and cropped around the head, which is most of the work saved."""
     count = len(layers)
-    angles = random.normal(0, 0.25, count).clip(-0.7, 0.7)
-    scales = CROP / SIZE * random.uniform(0.9, 1.22, (count, 1)) * random.uniform(0.94, 1.06, (count, 2))
+    angles = random.normal(0, 0.28, count).clip(-0.8, 0.8)
+    scales = CROP / SIZE * random.uniform(0.86, 1.22, (count, 1)) * random.uniform(0.92, 1.08, (count, 2))
     scales[:, 0] *= random.choice([-1, 1], count)
-    turns = (
-        np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).transpose(2, 0, 1)
-        * scales[:, None]
+    return moved(
+        layers, CROP, centres + random.uniform(-0.06, 0.06, (count, 2)), angles, scales, 0.03, random
     )
-    matrices = np.concatenate([turns, (centres + random.uniform(-0.05, 0.05, (count, 2)))[..., None]], 2)
-    grid = affine_grid(
-        torch.tensor(matrices, dtype=torch.float32), [count, 2, CROP, CROP], align_corners=False
-    )
-    return grid_sample(torch.tensor(layers, dtype=torch.float32), grid, align_corners=False)
 
 
 def _rescanned(image: np.ndarray, random: np.random.Generator) -> np.ndarray:

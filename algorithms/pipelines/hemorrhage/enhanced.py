@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,8 +11,8 @@ from scipy import ndimage, special
 from torch.nn.functional import avg_pool2d, interpolate
 
 from algorithms.compute import Compute
-from algorithms.networks.lesion_net import LesionNet
-from algorithms.networks.weights import load_arrays
+from algorithms.networks.lesion_net import BleedNet
+from algorithms.networks.weights import channels_last, load_arrays, to_arrays
 from algorithms.pipelines.hemorrhage.pipeline import HemorrhagePipeline, Slices
 from algorithms.pipelines.hemorrhage.slabs import SIZE
 from algorithms.pipelines.hemorrhage.study import ANY
@@ -26,7 +27,7 @@ CLASSES = len(HEMORRHAGE.classes)
 # Low and high HU of the network's three channels: brain, blood against brain, and all that the data holds.
 WINDOWS = ((0, 76), (28, 76), (0, 100))
 HEAT_CELL = 8
-OUTLINE_THRESHOLD = 0.5
+OUTLINE_THRESHOLD, FAINTEST_PEAK = 0.4, 0.05
 # A slice that scores below this is not looked at a second time, mirrored and smaller.
 CLEARLY_NEGATIVE, SECOND_SIZE = -4.0, 224
 NEIGHBOUR_SHARE = 0.2
@@ -53,12 +54,17 @@ class EnhancedPipeline(HemorrhagePipeline):
         return ndimage.convolve1d(slices, weights, axis=0, mode="nearest")
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        logits, outlines = look(self._network, slices.images, slices.compute, progress)
-        slices.probabilities = calibrated(logits, self._calibration)
+        seen = look(self._network, slices.images, slices.compute, progress)
+        slices.probabilities = calibrated(seen.logits, self._calibration)
         # The class maps gather their evidence at the middle of the head. Only the outline knows where it is.
-        strengths = avg_pool2d(torch.from_numpy(outlines), HEAT_CELL // 2).sqrt().numpy()
+        outlines = torch.from_numpy(seen.outlines)
+        strengths = avg_pool2d(outlines, HEAT_CELL // 2).sqrt().numpy()
         slices.maps = strengths[..., None] * slices.probabilities[:, None, None]
-        slices.blood = (_resized(torch.from_numpy(outlines), SIZE) > OUTLINE_THRESHOLD).numpy()
+        slices.maps[..., :ANY] *= np.moveaxis(seen.kinds / seen.kinds.max(1, keepdims=True), 1, -1)
+        # A slice that is called positive gets an outline, however faintly the network drew it.
+        positive = slices.probabilities[:, ANY] >= self.model.threshold
+        levels = OUTLINE_THRESHOLD * np.where(positive, seen.outlines.max((1, 2)).clip(FAINTEST_PEAK), 1)
+        slices.blood = _resized(outlines, SIZE).numpy() > levels[:, None, None]
 
     @classmethod
     def train(
@@ -69,33 +75,43 @@ class EnhancedPipeline(HemorrhagePipeline):
         return train_enhanced(samples, options, compute, progress)
 
 
-def network_of(model: Model | None) -> LesionNet:
-    network = LesionNet(CLASSES)
+def network_of(model: Model | None) -> BleedNet:
+    network = BleedNet(CLASSES)
     if model:
-        load_arrays(
-            network, {name: values for name, values in model.weights.items() if name != "calibration"}
-        )
+        # A model that has no head for the kinds keeps the blank one, which prefers none.
+        load_arrays(network, to_arrays(network.kinds, "kinds.") | model.weights)
     else:
         network.load_imagenet()
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return channels_last(network)
 
 
 def channels(images: torch.Tensor) -> torch.Tensor:
     return torch.stack([(images.clamp(low, high) - low) * (4 / (high - low)) - 2 for low, high in WINDOWS], 1)
 
 
-def look(
-    network: LesionNet, images: np.ndarray, compute: Compute, progress: Progress = SILENT
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each slice's uncalibrated logits, and its outline's probabilities at half size."""
+class Seen(NamedTuple):
+    logits: np.ndarray
+    """Uncalibrated."""
+    outlines: np.ndarray
+    """Probabilities, at half size."""
+    kinds: np.ndarray
+    """(n, kinds, cells, cells) shares."""
+
+
+def look(network: BleedNet, images: np.ndarray, compute: Compute, progress: Progress = SILENT) -> Seen:
+    half, cells = SIZE // 2, SIZE // HEAT_CELL
 
     def once(batch: torch.Tensor, mirrored: bool) -> torch.Tensor:
         found = network.to(batch.device)(
             channels(_resized(batch.flip(-1), SECOND_SIZE) if mirrored else batch)
         )
-        logits, outline = found.classes.clone(), _resized(found.outline.sigmoid(), SIZE // 2)
+        logits = found.classes.clone()
         logits[:, ANY] = (logits[:, ANY] + found.peak) / 2
-        return torch.cat([logits, (outline.flip(-1) if mirrored else outline).flatten(1)], 1)
+        maps = (
+            _resized(found.outline.sigmoid(), half),
+            interpolate(found.kinds.softmax(1), cells, mode="bilinear"),
+        )
+        return torch.cat([logits, *((each.flip(-1) if mirrored else each).flatten(1) for each in maps)], 1)
 
     def work(batch: torch.Tensor) -> torch.Tensor:
         found = once(batch, mirrored=False)
@@ -103,8 +119,10 @@ def look(
             found[doubtful] = (found[doubtful] + once(batch[doubtful], mirrored=True)) / 2
         return found
 
-    logits, outlines = np.split(compute.batched(work, images, 4, progress), [CLASSES], 1)
-    return logits, outlines.reshape(-1, SIZE // 2, SIZE // 2)
+    logits, outlines, kinds = np.split(
+        compute.batched(work, images, 4, progress), [CLASSES, CLASSES + half**2], 1
+    )
+    return Seen(logits, outlines.reshape(-1, half, half), kinds.reshape(-1, CLASSES - 1, cells, cells))
 
 
 def _resized(images: torch.Tensor, size: int) -> torch.Tensor:

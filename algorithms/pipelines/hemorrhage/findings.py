@@ -1,26 +1,21 @@
 """From blood maps on slabs to separate bleeds on the native grid."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import ndimage
 
-from algorithms.imaging import measure
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
 from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
-from algorithms.pipelines.result import Finding, Probabilities, as_point
+from algorithms.pipelines.result import Finding, numbered
 from algorithms.progress import Progress
 
 SMALLEST_ML = 0.2
+# Thin or faint blood is outlined in fragments, which are one bleed if they lie this close.
+BRIDGED_PIXELS = 5
 # Clot stays under 100 HU. An outline includes a blurred rim, so only part of a calcification is denser.
 DENSER_THAN_BLOOD_HU, DENSE_SHARE, METAL_HU = 110, 0.2, 2500
-
-
-def named(probabilities: np.ndarray) -> Probabilities:
-    return dict(zip(HEMORRHAGE.classes, probabilities.tolist(), strict=True))
 
 
 def find_bleeds(
@@ -37,7 +32,9 @@ def find_bleeds(
     takes those of its own place instead, so that a speck does not share a large bleed's.
     """
     positive = probabilities[:, ANY] >= threshold
-    pieces, _ = ndimage.label(blood & ndimage.binary_dilation(positive)[:, None, None], np.ones((3, 3, 3)))
+    blood = blood & ndimage.binary_dilation(positive)[:, None, None]
+    bridged = ndimage.maximum_filter(blood, (1, BRIDGED_PIXELS, BRIDGED_PIXELS))
+    pieces = ndimage.label(bridged, np.ones((3, 3, 3)))[0] * blood
     candidates = []
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
         volumes = np.count_nonzero(pieces[box] == number, axis=(1, 2)) * slabs.widths[box[0]] * PIXEL_MM**2
@@ -58,23 +55,12 @@ def find_bleeds(
     geometry, findings = slabs.volume.geometry, list[Finding]()
     for _, number, depth, mean in progress.over(candidates):
         region = slabs.to_region(pieces[depth] == number, depth.start)
-        if region.is_empty:
-            continue
-        diameter, _ = measure.diameters_mm(region, geometry, slabs.turn.axes[0])
-        findings.append(
-            Finding(
-                id=0,
-                label=list(HEMORRHAGE.classes)[int(mean[:ANY].argmax())],
-                probabilities=named(mean),
-                region=region,
-                centroid_lps=as_point(measure.centroid(region, geometry)),
-                volume_ml=measure.volume_ml(region, geometry) if geometry.has_scale else None,
-                diameter_mm=diameter if geometry.has_scale else None,
-                tags=_tags(slabs.volume, region),
+        if not region.is_empty:
+            tags = _tags(slabs.volume, region)
+            findings.append(
+                Finding.measured(HEMORRHAGE, mean, region, geometry, slabs.turn.axes[0], tags=tags)
             )
-        )
-    findings.sort(key=lambda finding: bool(finding.tags))
-    return [replace(finding, id=number) for number, finding in enumerate(findings, 1)]
+    return numbered(sorted(findings, key=lambda finding: bool(finding.tags)))
 
 
 def _strongest_under(piece: np.ndarray, maps: np.ndarray) -> np.ndarray:

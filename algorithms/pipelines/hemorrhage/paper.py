@@ -15,7 +15,7 @@ from algorithms.networks.weights import load_arrays, to_arrays
 from algorithms.optimizers.cuckoo import evaluations_for
 from algorithms.optimizers.registry import OPTIMIZERS
 from algorithms.optimizers.search import Search
-from algorithms.optimizers.selection import SubsetCost, to_bits
+from algorithms.optimizers.selection import SubsetCost, selection_record, to_bits
 from algorithms.pipelines.hemorrhage.paper_stages import CELL_FEATURES, GRID, describe, segment
 from algorithms.pipelines.hemorrhage.pipeline import HemorrhagePipeline, Slices
 from algorithms.pipelines.hemorrhage.slabs import Slabs
@@ -25,6 +25,7 @@ from algorithms.pipelines.model import Model
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.stage import Stage, run_stages
 from algorithms.progress import SILENT, Progress
+from algorithms.training.fitting import seeded
 from algorithms.training.samples import Sample, split_by_patient
 
 NESTS = 20
@@ -72,8 +73,7 @@ class PaperPipeline(HemorrhagePipeline):
         def fitted(rows: np.ndarray, during: Progress) -> tuple[ogru.OGRU, Search]:
             chosen = [samples[row] for row in np.flatnonzero(rows).tolist()]
             search = _select_features(chosen, features[rows, 0], options, compute, during.part(0, 0.05))
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(options.seed)
+            with seeded(options.seed):
                 network = _new_network()
                 network.selected.copy_(torch.from_numpy(to_bits(search.best)).view_as(network.selected))
                 inputs = (
@@ -97,13 +97,7 @@ class PaperPipeline(HemorrhagePipeline):
 
         model = Model(HEMORRHAGE.name, "paper", choose_threshold(samples, held_out), to_arrays(network))
         model.card.validation = validation_scores(samples, held_out) | {
-            "selection": {
-                "optimizer": options.optimizer or "cuckoo",
-                "features": search.dimensions,
-                "kept": int(to_bits(search.best).sum()),
-                "rmse_of_all_features": float(search.cost(np.ones((1, search.dimensions)))[0]),
-                "rmse_by_evaluations": {n: round(cost, 5) for n, cost in search.history[::-6][::-1]},
-            }
+            "selection": selection_record(search, options.optimizer or "cuckoo")
         }
         return model
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from algorithms.compute import Compute
-from algorithms.errors import Refused
 from algorithms.imaging.volume import Volume
+from algorithms.pipelines.admission import refusal_unless_ct
 from algorithms.pipelines.hemorrhage import suitability
-from algorithms.pipelines.hemorrhage.findings import find_bleeds, named
+from algorithms.pipelines.hemorrhage.findings import find_bleeds
 from algorithms.pipelines.hemorrhage.slabs import Slabs
 from algorithms.pipelines.hemorrhage.study import ANY, study_probabilities
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.pipeline import Pipeline, Prediction
-from algorithms.pipelines.result import Result, SliceResult, Status, as_point
+from algorithms.pipelines.result import Result, Status, slice_results
 from algorithms.pipelines.stage import Stage, run_stages
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.brain import brain_mask
@@ -99,52 +99,31 @@ class HemorrhagePipeline(Pipeline):
         study.probabilities = self.along(study.probabilities)
         study.probabilities[~study.judged] = study.blood[~study.judged] = 0
         overall = self.combine(study.probabilities)
-        result.probabilities = named(overall)
-        result.slice_axis, result.slices = slabs.turn.axes[0], _native_slices(slabs, study.probabilities)
+        result.probabilities = HEMORRHAGE.named(overall)
+        by_slice = np.repeat(study.probabilities, [len(slab) for slab in slabs.members], 0)
+        result.slice_axis = slabs.turn.axes[0]
+        result.slices = slice_results(result.geometry, result.slice_axis, map(HEMORRHAGE.named, by_slice))
 
         if study.maps is not None:
             result.heat = slabs.to_volume(study.maps[..., ANY] * study.judged[:, None, None])
 
         omissions = suitability.omissions(slabs, study.brains & study.judged[:, None, None])
-        result.warnings += omissions
-        if overall[ANY] >= self.model.threshold:
-            result.status = Status.FLAGGED
+        result.conclude(overall[ANY] >= self.model.threshold, omissions)
+        if result.status == Status.FLAGGED:
             result.findings = find_bleeds(
                 slabs, study.blood, study.probabilities, study.maps, self.model.threshold, progress
             )
-        elif result.forced:
-            result.status = Status.NOT_ASSESSED
-        else:
-            result.status = Status.INCOMPLETE if omissions else Status.NOTHING_FLAGGED
         counts = self.model.card.positive_patients
         result.unreliable = [name for name in HEMORRHAGE.classes if counts.get(name, 0) < FEWEST_PATIENTS]
 
 
 def _prepare(study: Study, progress: Progress) -> None:
-    result, may_force = study.result, study.result.forced
-    reason = suitability.refusal_by_kind(study.volume)
-    if reason and not may_force:
-        raise Refused(reason)
+    reason = refusal_unless_ct(study.volume, "head CT")
+    study.result.admit(reason)
     study.slabs = Slabs.of(study.volume, progress.part(0, 0.4))
     study.take([study.slabs], progress.part(0.4, 1))
     cranial = suitability.cranial_slabs(study.slabs, study.brains)
     if not cranial.any():
         reason = reason or "This model is for head CT, and no slice shows a brain inside a skull."
-    if reason and not may_force:
-        raise Refused(reason)
-
-    result.forced = reason is not None
-    result.warnings += [f"Forced: {reason}"] if reason else suitability.doubts(study.slabs, study.brains)
+    study.result.settle_admission(reason, lambda: suitability.doubts(study.slabs, study.brains))
     study.judged = suitability.near_head(study.slabs, cranial)
-
-
-def _native_slices(slabs: Slabs, probabilities: np.ndarray) -> list[SliceResult]:
-    geometry, axis = slabs.volume.geometry, slabs.turn.axes[0]
-    middles = np.tile((np.array(geometry.shape) - 1) / 2, (geometry.shape[axis], 1))
-    middles[:, axis] = np.arange(len(middles))
-    centres = geometry.to_patient(middles)
-    return [
-        SliceResult(index, as_point(centres[index]), named(values))
-        for slab, values in zip(slabs.members, probabilities, strict=True)
-        for index in slab
-    ]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.training.samples import Sample, stacks
+from algorithms.training.validation import auc_by_dataset
 
 ANY = -1
 NEIGHBOURS = 3
@@ -34,9 +35,4 @@ def choose_threshold(samples: Sequence[Sample], held_out: np.ndarray) -> float:
 
 
 def validation_scores(samples: Sequence[Sample], held_out: np.ndarray) -> dict[str, Any]:
-    # scikit-learn takes a second to import, which an analysis should not pay.
-    from algorithms.training.metrics import auc
-
-    truth, names = np.array([s.labels[ANY] for s in samples]), np.array([s.dataset for s in samples])
-    areas = {str(name): auc(truth[names == name], held_out[names == name, ANY]) for name in np.unique(names)}
-    return {"auc": {name: area and round(area, 3) for name, area in areas.items()}}
+    return auc_by_dataset(samples, np.array([sample.labels[ANY] for sample in samples]), held_out[:, ANY])

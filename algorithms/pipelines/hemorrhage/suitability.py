@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from algorithms.imaging.volume import Volume
+from algorithms.pipelines.admission import has_gaps
 from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
 from algorithms.segmentation.brain import fill_holes
 
@@ -23,20 +23,6 @@ _SHARP_KERNEL = re.compile(
     r"bone|edge|lung|sharp|\b[BHJU][a-z]?[6-9]\d|\bFC(3\d|8\d)|\bY[A-F]\b", re.IGNORECASE
 )
 _NO_CONTRAST = re.compile(r"(no|none|non|without|native|nil|n/?a|0)\b|$", re.IGNORECASE)
-
-
-def refusal_by_kind(volume: Volume) -> str | None:
-    acquisition = volume.acquisition
-    if acquisition.modality not in ("", "CT"):
-        return f"This model is for head CT, and the series is {acquisition.modality}."
-    if acquisition.is_projection:
-        return "This is a scout or a projection, and the model needs cross-sections."
-    if acquisition.is_capture or volume.is_colour:
-        return "This is a screen capture or a picture, and the model needs CT values."
-    sample = volume.voxels[:: max(1, len(volume.voxels) // 8), ::4, ::4]
-    if not acquisition.modality and np.mean(sample < -500) < 0.01:
-        return "This model is for head CT, and the values are not Hounsfield units: there is no air in them."
-    return None
 
 
 def cranial_slabs(slabs: Slabs, brains: np.ndarray) -> np.ndarray:
@@ -85,7 +71,7 @@ def omissions(slabs: Slabs, brains: np.ndarray) -> list[str]:
     if volume.geometry.shape[0] == 1:
         return ["This is a single slice, not the whole head."]
     found = []
-    if len(volume.geometry.gaps) or volume.unreadable:
+    if has_gaps(volume):
         found.append("Slices are missing or unreadable, so part of the head was not seen.")
     areas = np.count_nonzero(brains, axis=(1, 2))
     cut_off = max(areas[0], areas[-1]) > 0.3 * areas.max() or _cut_at_the_sides(slabs, brains)

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from algorithms.training.augment import smooth_noise
+
 SMALLEST_BRAIN_PIXELS, SMALLEST_BLEED_PIXELS = 7000, 12
 PUSHED_PIXELS = 55
 # At the skull's base no point is this far from bone.
@@ -45,6 +47,26 @@ class Canvas:
         # The pixels that are part bone stay as they are, or the skull's edge would give the drawing away.
         return collection * ((self.depth - 1.5) / 2).clip(0, 1)
 
+    def falx_subdural(self) -> np.ndarray:
+        """The falx, thickened. It is found as the densest line that runs from near the head's middle."""
+        if self.depth.max() < CONVEXITY_DEPTH_PIXELS:
+            return np.zeros_like(self.image)
+        row, column = self.rows[self.brain].mean(), self.columns[self.brain].mean()
+        rows = row + self.random.choice([-1, 1], p=[0.3, 0.7]) * np.arange(25.0, 75)
+        shifts, slopes = (
+            each.reshape(-1, 1) for each in np.meshgrid(np.arange(-6, 7), np.arange(-0.3, 0.3, 0.02))
+        )
+        ridges = (self._smooth - ndimage.gaussian_filter(self.image, 2.5)) * (self.depth > 6)
+        lines = np.broadcast_arrays(rows, column + shifts + slopes * (rows - row))
+        best = ndimage.map_coordinates(ridges, lines, order=1).sum(1).argmax()
+        beside = self.columns - column - shifts[best, 0] - slopes[best, 0] * (self.rows - row)
+        along = (self.rows - self.random.choice(rows[15:])) / self.random.uniform(20, 45)
+        width = self.random.uniform(2.5, 6) * (1 - along**2).clip(0) ** 0.5 * (1 + 0.15 * self.noise(10))
+        side = self.random.choice([-1, 1])
+        return (
+            (width / 2 - np.abs(beside - side * (width / 2 - 1)) + 0.5).clip(0, 1) * (width > 0) * self.brain
+        )
+
     def intraparenchymal(self) -> np.ndarray:
         radius = 2.5 + 18 * self.random.random() ** 2
         distance = self._distance_from(self.depth > min(radius, 12), self.random.uniform(0.55, 1)) / radius
@@ -54,7 +76,9 @@ class Canvas:
         return ((1 - distance) * radius / 1.5 + 0.5).clip(0, 1) * self.brain
 
     def subarachnoid(self) -> np.ndarray:
-        sulci = self._fluid * (self.depth < 22) * (self.depth > 1)
+        # Below the convexity, the deep fluid is the cisterns' and not the ventricles'.
+        deepest = 22 if self.depth.max() > CONVEXITY_DEPTH_PIXELS else np.inf
+        sulci = self._fluid * (self.depth < deepest) * (self.depth > 1)
         return sulci * (self._distance_from(sulci > 0.6) < self.random.uniform(12, 45))
 
     def intraventricular(self) -> np.ndarray:
@@ -73,11 +97,7 @@ class Canvas:
         return (chosen & part).astype(np.float32)
 
     def noise(self, grain: float) -> np.ndarray:
-        """Smooth, with a deviation of about 1."""
-        coarse = self.random.normal(size=np.ceil(np.array(self.image.shape) / grain).astype(int) + 2).astype(
-            np.float32
-        )
-        return 1.4 * ndimage.map_coordinates(coarse, [self.rows / grain, self.columns / grain], order=1)
+        return smooth_noise(self.image.shape, grain, self.random)
 
     @cached_property
     def depth(self) -> np.ndarray:
@@ -145,3 +165,35 @@ def with_calcium(image: np.ndarray, brain: np.ndarray, random: np.random.Generat
     specks.flat[random.choice(np.flatnonzero(brain))] = 1
     specks = ndimage.gaussian_filter(specks, random.uniform(0.6, 1.5, 2))
     return (image + specks / specks.max() * random.uniform(120, 500)).clip(None, image.max())
+
+
+def grafted(
+    donor: tuple[np.ndarray, np.ndarray],
+    bleed: np.ndarray,
+    host: tuple[np.ndarray, np.ndarray],
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A real bleed and what lies around it, set into another head. Each head is a slice and its brain.
+
+    A network can then no longer know a bleed by its patient. Without a bleed any piece is moved, so that
+    the seam means nothing.
+    """
+    boxes = [ndimage.find_objects(brain.view(np.uint8))[0] for _, brain in (donor, host)]
+    (start, stop), (host_start, host_stop) = (np.array([[s.start, s.stop] for s in box]).T for box in boxes)
+    zoom = (stop - start) / (host_stop - host_start)
+    image, shares = (
+        ndimage.affine_transform(layer, zoom, start - host_start * zoom, order=1, mode="nearest")
+        for layer in (donor[0], bleed.astype(np.float32))
+    )
+    core = shares > 0.3
+    if not core.any():
+        core.flat[random.choice(np.flatnonzero(host[1]))] = True
+    reach = random.uniform(14, 50) if bleed.any() else random.uniform(20, 80)
+    distance = np.kron(
+        ndimage.distance_transform_edt(~ndimage.maximum_filter(core, 2)[::2, ::2], 2), np.ones((2, 2))
+    )
+    share = ((reach - distance) / 8).clip(0, 1).astype(np.float32)
+    offset = np.median(donor[0][donor[1] & ~bleed]) - np.median(host[0][host[1]])
+    around = np.where((host[0] > 0) & (host[0] < 65), host[0] + offset, host[0])
+    ceiling = min(image.max(), host[0].max())
+    return (share * image + (1 - share) * around).clip(None, max(ceiling, 70)), shares > 0.5

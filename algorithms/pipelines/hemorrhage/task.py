@@ -29,4 +29,5 @@ HEMORRHAGE = Task(
     modality="CT",
     window="Brain",
     blind_spots="It does not look for infarcts, fractures, tumors or mass effect.",
+    recognise="algorithms.pipelines.hemorrhage.recognition:looks_like_head_ct",
 )

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from algorithms.pipelines.hemorrhage.slabs import Slabs
-from algorithms.pipelines.hemorrhage.synthetic import with_bleed
+from algorithms.pipelines.hemorrhage.synthetic import grafted, with_bleed
 from algorithms.segmentation.brain import brain_mask
 from tests.phantoms import BLEED_CENTRE, grid, head
 
@@ -19,11 +19,23 @@ def test_a_drawn_bleed_is_dense_and_lies_where_its_kind_does(kind, nearest, deep
     for drawn, outline in [
         each for _ in range(8) if (each := with_bleed(image, brain, kind, random))
     ] or pytest.fail():
-        assert np.median((drawn - image)[outline]) > 5
+        assert np.mean((drawn - image)[outline]) > 5
         assert depth[outline].min() <= nearest
         assert depth[outline].max() <= deepest
         assert drawn[image >= 99].min() >= 99
         assert kind != "intraventricular" or np.median(image[outline]) < 20
+
+
+def test_a_grafted_bleed_keeps_its_outline_in_a_head_of_another_size():
+    donor = Slabs.of(head(grid((3, 256, 256), (10, 1, 1)))).images[2]
+    host = ndimage.zoom(
+        np.pad(Slabs.of(head(grid((1, 256, 256)), bleed=False)).images[0], 32, "edge"), 0.8, order=1
+    )
+    bleed = ndimage.binary_opening(np.abs(donor - 68) < 12, np.ones((5, 5)))
+    pairs = (donor, brain_mask(donor)), (host, brain_mask(host))
+    image, outline = grafted(pairs[0], bleed, pairs[1], np.random.default_rng(0))
+    assert outline.sum() == pytest.approx(0.64 * bleed.sum(), rel=0.1)
+    assert np.quantile(image[outline], 0.1) > 55 > host[outline].max()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from algorithms.imaging.volume import Acquisition
 from viewer.formats.dicom.attributes import code, codes, day, integer, number, numbers, text
 from viewer.formats.dicom.elements import Values
 from viewer.formats.dicom.frames import Frame
+from viewer.formats.sequences import sequence_of
 
 _SECONDARY_CAPTURE = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.7(\.\d)?")
 _RADIOGRAPHS = {"CR", "DX", "MG", "XA", "RF", "IO", "PX", "RG", "RTIMAGE"}
@@ -74,6 +75,7 @@ def acquisition_of(frame: Frame) -> Acquisition:
         image_type=image_type,
         kernel=text(values, "ConvolutionKernel"),
         contrast_agent="" if agent.upper() in _NO_AGENT else agent,
+        sequence=_sequence(values, agent.upper() not in _NO_AGENT) if modality == "MR" else "",
         age_years=_age(values),
         window=_window(values),
         inverted=plane.photometric == "MONOCHROME1",
@@ -84,6 +86,15 @@ def acquisition_of(frame: Frame) -> Acquisition:
         is_capture=capture,
         may_show_text=capture or burned_in == "YES" or (modality in _OFTEN_ANNOTATED and burned_in != "NO"),
     )
+
+
+def _sequence(values: Values, agent: bool) -> str:
+    name = text(values, "SeriesDescription") or text(values, "ProtocolName")
+    derived = " ".join(
+        kind for kind in codes(values, "ImageType") if kind in ("DIFFUSION", "PERFUSION", "ADC")
+    )
+    times = (number(values, keyword) for keyword in ("EchoTime", "RepetitionTime", "InversionTime"))
+    return sequence_of(f"{name} {derived}", agent, *times)
 
 
 def _units(values: Values, modality: str, is_scout: bool) -> str:

@@ -31,7 +31,7 @@ _KEYWORDS = """
     Columns PixelSpacing BitsAllocated BitsStored HighBit PixelRepresentation PixelPaddingValue
     PixelPaddingRangeLimit BurnedInAnnotation WindowCenter WindowWidth RescaleIntercept RescaleSlope
     RescaleType Units SliceVector NumberOfSlices GridFrameOffsetVector DoseGridScaling DoseUnits
-    FrameIncrementPointer
+    FrameIncrementPointer RepetitionTime InversionTime
 """
 # Sequences whose first item is read as if its elements stood in the data set around it.
 _FLATTENED = """

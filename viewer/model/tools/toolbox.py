@@ -6,6 +6,7 @@ from psygnal import Signal
 
 from viewer.jobs.lanes import Job
 from viewer.jobs.warm_up import load_tools
+from viewer.model.analysis import Analysis
 from viewer.model.document import Document
 from viewer.model.editor import Editor
 from viewer.model.measurement import Kind
@@ -13,6 +14,7 @@ from viewer.model.operations import Operations
 from viewer.model.tools.brush import Brush, Tip
 from viewer.model.tools.by_value import Growing, Thresholding, ValueTool
 from viewer.model.tools.clustering import Clusters
+from viewer.model.tools.examining import Examining
 from viewer.model.tools.filling import Fill, Island
 from viewer.model.tools.measuring import Measuring, MeasuringPolygon
 from viewer.model.tools.navigation import Panning, Pointing, Reading, Tilting, Windowing, Zooming
@@ -25,10 +27,10 @@ DEFAULT = "read"
 class Toolbox:
     changed = Signal()
 
-    def __init__(self, editor: Editor, operations: Operations, device: str) -> None:
+    def __init__(self, editor: Editor, operations: Operations, analysis: Analysis) -> None:
         self.tip = Tip()
         self.lasso, self.growing = Lasso(editor), Growing(editor)
-        self.thresholding, self.clusters = Thresholding(editor), Clusters(editor, device)
+        self.thresholding, self.clusters = Thresholding(editor), Clusters(editor, analysis.device)
         self.all: dict[str, Tool] = {
             DEFAULT: Reading(editor),
             "crosshair": Pointing(editor),
@@ -52,6 +54,7 @@ class Toolbox:
             "grow": self.growing,
             "threshold": self.thresholding,
             "fcm": self.clusters,
+            "examine": Examining(editor, analysis),
         }
         self.held: dict[str, Tool] = {
             "window": Windowing(editor),

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from algorithms.pipelines.registry import TASKS
+from algorithms.pipelines.task import Organs
 from viewer.model.work import Review
 from viewer.ui.menus import Action
 
@@ -155,7 +157,7 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         "Analyze",
         "",
         workspace.analysis.go_to_worst,
-        enabled=lambda: editor.work.result(workspace.analysis.task),
+        enabled=lambda: (result := editor.work.result(workspace.analysis.task)) and result.slices,
     )
     yield Action(
         "heat",
@@ -166,6 +168,25 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         "fire",
         lambda: workspace.analysis.heat,
         lambda: workspace.document and workspace.document.heat,
+    )
+    yield Action(
+        "tool.examine",
+        "Examine a spot",
+        "Analyze",
+        "Shift+X",
+        partial(workspace.tools.choose, "examine"),
+        "target",
+        lambda: workspace.document and not TASKS[workspace.analysis.task].by_slice,
+        lambda: workspace.tools.name == "examine",
+    )
+    organs = lambda: TASKS[workspace.analysis.task].organs
+    yield Action(
+        "organs",
+        lambda: (organs() or Organs("Segment the organs", "")).title,
+        "Analyze",
+        "",
+        workspace.analysis.segment_organs,
+        enabled=lambda: editor.document and organs(),
     )
     yield Action("load_model", "Load a model folder…", "Analyze", "", window.requests.load_model)
     yield Action(

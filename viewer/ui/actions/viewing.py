@@ -132,8 +132,8 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
         "Align automatically",
         "View/Compare",
         "",
-        workspace.analysis.align_automatically,
-        enabled=workspace.analysis.pair,
+        workspace.alignment.align_automatically,
+        enabled=workspace.alignment.pair,
         starts_group=True,
     )
     yield Action(
@@ -141,8 +141,8 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
         "Align at the two crosshairs",
         "View/Compare",
         "",
-        workspace.analysis.align_by_hand,
-        enabled=workspace.analysis.pair,
+        workspace.alignment.align_by_hand,
+        enabled=workspace.alignment.pair,
     )
     yield Action("surfaces", "Segments in 3D", "View", "Ctrl+5", ask.show_surfaces, "cube-outline", shown)
 

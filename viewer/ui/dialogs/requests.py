@@ -159,7 +159,7 @@ class Requests:
     def relabel(self) -> None:
         editor, segment = self._editor, self._editor.segment
         task = TASKS[segment.proposal.task if segment and segment.proposal else self._workspace.analysis.task]
-        choices = {title: partial(editor.relabel, task.name, name) for name, title in task.classes.items()}
+        choices = {title: partial(editor.relabel, task.name, name) for name, title in task.kinds.items()}
         for label in self._workspace.settings.labels if segment else []:
             choices.setdefault(label.name, partial(editor.rename, segment.id if segment else "", label.name))
         w.popup(self._window, choices)

@@ -1,4 +1,4 @@
-"""Each class's probability as a bar, for the study and for the slice in view."""
+"""Each class's probability as a bar, for the study and for the slice or finding in view."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ class Bar(QWidget):
         self.setFixedHeight(20)
         self.setMinimumWidth(54)
 
-    def show_value(self, value: float | None, threshold: float | None) -> None:
-        if value != self.value:
-            self.value, self._high = value, value is not None and threshold is not None and value >= threshold
+    def show_value(self, value: float | None, high: bool) -> None:
+        if (value, high) != (self.value, self._high):
+            self.value, self._high = value, high
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -51,16 +51,28 @@ class ProbabilityTable(QWidget):
         self._titles: dict[str, QLabel] = {name: w.label(title) for name, title in task.classes.items()}
         grid = w.having(QGridLayout(self), horizontalSpacing=6, verticalSpacing=4)
         grid.setContentsMargins(0, 0, 0, 0)
-        for column, title in enumerate(("Study", "This slice"), 1):
+        for column, title in enumerate(("Study", "This slice" if task.by_slice else "This finding"), 1):
             grid.addWidget(w.label(title, "small"), 0, column, Qt.AlignmentFlag.AlignRight)
             grid.setColumnStretch(column, 1)
-        for row, name in enumerate(sorted(task.classes, key=lambda name: name != task.headline), 1):
+        for row, name in enumerate(
+            sorted(task.classes, key=lambda name: (name == task.headline) == task.exclusive), 1
+        ):
             for column, widget in enumerate((self._titles[name], self.study[name], self.slice[name])):
                 grid.addWidget(widget, row, column)
-        self._titles[task.headline].setStyleSheet("font-weight: 600")
+        if not task.exclusive:
+            self._titles[task.headline].setStyleSheet("font-weight: 600")
 
     def show_result(self, result: Result, here: Probabilities) -> None:
         for name, title in self._task.classes.items():
             self._titles[name].setText(title + " *" * (name in result.unreliable))
-            self.study[name].show_value(result.probabilities.get(name), result.threshold)
-            self.slice[name].show_value(here.get(name), result.threshold)
+            for bars, values in ((self.study, result.probabilities), (self.slice, here)):
+                bars[name].show_value(values.get(name), self._is_high(name, values, result.threshold))
+
+    def _is_high(self, name: str, values: Probabilities, threshold: float | None) -> bool:
+        """Where one class holds, it is the likeliest kind of a lesion that is flagged."""
+        task = self._task
+        if not values or threshold is None:
+            return False
+        if task.exclusive:
+            return task.suspicion(values) >= threshold and name == max(task.kinds, key=values.__getitem__)
+        return values[name] >= threshold

@@ -10,19 +10,15 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from algorithms.errors import Refused, explain
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import STATUS_TITLES, Result, Status
+from viewer.formats.series import Series
 from viewer.model.document import Document
-from viewer.model.wording import percent, plural, size_text
-from viewer.model.work import Review, Segment
+from viewer.model.wording import plural
+from viewer.model.work import Segment
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
-from viewer.ui.panels.item_list import Cell, ItemList, Row
+from viewer.ui.panels.findings import FindingsPanel
 from viewer.ui.panels.probabilities import ProbabilityTable
 
-_MARKS = {
-    Review.UNDECIDED: Cell(icon="circle-outline", tint="faint", tip="Not yet reviewed"),
-    Review.ACCEPTED: Cell(icon="check", tint="good", tip="Accepted"),
-    Review.REJECTED: Cell(icon="close", tint="alarm", tip="Rejected"),
-}
 _MEANINGS = {
     Status.FLAGGED: "The model suspects a finding.",
     Status.NOTHING_FLAGGED: "This is not a clearance: the model misses things.",
@@ -34,7 +30,7 @@ _MEANINGS = {
 class ResultsPanel(QWidget):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._workspace, self._analysis, editor = workspace, workspace.analysis, workspace.editor
+        self._workspace, self._analysis = workspace, workspace.analysis
         self.task = w.choice([task.title for task in TASKS.values()], self._choose_task)
         self.method = w.choice([], self._choose_method)
         self.run = w.button("Analyze", actions["analyze"].trigger, "primary")
@@ -52,31 +48,34 @@ class ResultsPanel(QWidget):
         self.tables = {name: ProbabilityTable(task) for name, task in TASKS.items()}
         self.warnings, self._notes = w.label(role="warning", wrap=True), w.label(role="small", wrap=True)
 
-        self.findings, self._heading = ItemList(3), w.label(role="heading")
-        self.findings.picked.connect(lambda id, _: editor.jump(id))
-        self.findings.renamed.connect(editor.rename)
-        review = [
-            w.action_button(actions[name], name.capitalize()) for name in ("accept", "reject", "relabel")
-        ]
-        self._findings = w.frame(
-            w.column(
-                self._heading,
-                self.findings,
-                w.row(*review, None, w.action_button(actions["heat"]), spacing=2),
-                spacing=4,
-            )
+        self.findings = FindingsPanel(workspace, actions)
+        self.offer = w.button("", self._take_offer, "link")
+        self.examine = w.action_button(actions["tool.examine"], "Examine a spot")
+        self.organs, self.sizes = (
+            w.button("", actions["organs"].trigger, "link"),
+            w.label(role="muted", wrap=True),
         )
 
         parts: tuple[w.Part, ...] = (
             self.task,
             w.row(self.method, self.run),
+            self.offer,
             self._running,
             self._card,
             self.warnings,
             *self.tables.values(),
         )
-        layout = w.column(*parts, self._findings, None, self._notes, margin=12, spacing=8)
-        layout.setStretchFactor(self._findings, 100)
+        layout = w.column(
+            *parts,
+            self.findings,
+            w.row(self.examine, None, self.organs),
+            None,
+            self.sizes,
+            self._notes,
+            margin=12,
+            spacing=8,
+        )
+        layout.setStretchFactor(self.findings, 100)
         self.setLayout(layout)
 
     def refresh(self) -> None:
@@ -104,11 +103,19 @@ class ResultsPanel(QWidget):
             table.setVisible(bool(result) and name == task.name)
         self.show_slice()
 
-        self._findings.setVisible(bool(findings))
-        self._heading.setText(plural(len(findings), "finding").upper())
-        self.findings.show_rows(
-            [self._row(each) for each in findings], document.selected if document else None
-        )
+        self.findings.refresh()
+        self.examine.setVisible(bool(document) and not task.by_slice)
+        self.organs.setVisible(bool(document and task.organs))
+        self.organs.setText(task.organs.title if task.organs else "")
+        sizes = result.organs_ml.items() if result else ()
+        w.show_text(self.sizes, " · ".join(f"{name} {size / 1000:.1f} L" for name, size in sizes))
+        offered = self._offered()
+        self.offer.setVisible(bool(offered))
+        if offered:
+            self.offer.setText(
+                w.literal(f"Analyze {offered[0].description[:26] or 'the better series'} instead")
+            )
+            self.offer.setToolTip(offered[1])
         shown = document.volume.warnings if document else ()
         w.show_text(
             self.warnings, "\n".join(text for text in result.warnings if text not in shown) if result else ""
@@ -124,6 +131,9 @@ class ResultsPanel(QWidget):
         if (document := self._workspace.document) and (result := document.work.result(self._analysis.task)):
             index = round(document.geometry.to_index(document.cursor)[result.slice_axis])
             here = result.slices[index].probabilities if 0 <= index < len(result.slices) else {}
+            said = (selected := self._workspace.editor.segment) and selected.proposal
+            if said and said.task == result.task and not TASKS[said.task].by_slice:
+                here = said.probabilities
             self.tables[result.task].show_result(result, here)
 
     def _show_status(self, result: Result | None, problem: Exception | None, findings: list[Segment]) -> None:
@@ -151,26 +161,22 @@ class ResultsPanel(QWidget):
                 f"{plural(undecided, 'finding')} not yet reviewed." if undecided else reviewed
             )
 
-    def _row(self, finding: Segment) -> Row:
-        assert finding.proposal
-        said, measured = finding.proposal, self._workspace.summaries.of(finding)
-        probability = Cell(
-            percent(said.probabilities[TASKS[said.task].headline]), tip="The model's probability"
+    def _offered(self) -> tuple[Series, str] | None:
+        document = self._workspace.document
+        return (
+            self._analysis.better_series(self._workspace.library.study_of(document.series))
+            if document
+            else None
         )
-        if said.tags:
-            probability = Cell(
-                f"{said.tags[0].split()[-1]}?",
-                tint="warning",
-                tip=f"{said.tags[0].capitalize()}, by its values",
-            )
-        cells = Cell(size_text(measured.summary) if measured else ""), probability, _MARKS[said.review]
-        return Row(finding.id, finding.name, cells, finding.colour, dim=finding.rejected)
+
+    def _take_offer(self) -> None:
+        if offered := self._offered():
+            self._workspace.show(offered[0])
+            self._workspace.when_editable(self._analysis.run)
 
     def _choose_task(self, index: int) -> None:
-        self._analysis.task = list(TASKS)[index]
-        self._analysis.choose_method(None)
-        self._workspace.views.changed.emit()
-        self.refresh()
+        self._analysis.choose_task(list(TASKS)[index])
+        self._workspace.changed.emit()
 
     def _choose_method(self, index: int) -> None:
         for method in list(TASKS[self._analysis.task].methods)[index : index + 1]:

@@ -8,6 +8,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from algorithms.pipelines.registry import TASKS
+from algorithms.pipelines.result import Result
 from viewer.model.findings import slices_along
 from viewer.model.pane import Pane
 from viewer.model.workspace import Workspace
@@ -27,21 +28,24 @@ class SliceBar(QWidget):
         self.setFixedWidth(TRACK)
 
     @property
+    def _result(self) -> Result | None:
+        document = self.pane.document
+        return document.work.result(self._workspace.analysis.task_of(document)) if document else None
+
+    @property
     def probabilities(self) -> np.ndarray | None:
         """One for each cut of the pane, if it looks along the slices that the model judged."""
-        if not (
-            self.pane.document and (result := self.pane.document.work.result(self._workspace.analysis.task))
-        ):
+        if not (result := self._result):
             self._strip = Memo()
             return None
-        stack, headline = self.pane.stack, TASKS[result.task].headline
+        stack, suspicion = self.pane.stack, TASKS[result.task].suspicion
 
         def along() -> np.ndarray | None:
             indices = slices_along(stack, result)
             return (
                 None
                 if indices is None
-                else np.array([s.probabilities[headline] for s in result.slices])[indices]
+                else np.array([suspicion(s.probabilities) for s in result.slices])[indices]
             )
 
         return self._strip.get((result, stack), (), along)
@@ -99,8 +103,7 @@ class SliceBar(QWidget):
         self._view.wheelEvent(event)
 
     def _bars(self, strip: np.ndarray) -> dict[str, list[QRectF]]:
-        assert self.pane.document
-        result = self.pane.document.work.result(self._workspace.analysis.task)
+        result = self._result
         threshold = result.threshold if result and result.threshold is not None else 0.5
         bars: dict[str, list[QRectF]] = {"faint": [], "alarm": []}
         starts = np.flatnonzero(np.diff(strip, prepend=-1)).tolist()

@@ -1,0 +1,1 @@
+"""Made-up patients for the demo. No model is trained on them."""

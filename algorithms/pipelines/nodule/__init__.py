@@ -1,0 +1,1 @@
+"""Nodules on chest CT."""

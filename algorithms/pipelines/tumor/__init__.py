@@ -1,0 +1,1 @@
+"""Tumors on brain MRI."""

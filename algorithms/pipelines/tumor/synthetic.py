@@ -1,0 +1,151 @@
+"""Slices made from other slices, so that only a tumor tells the positives from the negatives.
+
+The labelled tumors all have contrast and the healthy heads none, which a network would sooner learn.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+
+from algorithms.segmentation.brain import fill_holes
+from algorithms.training.augment import smooth_noise
+
+LEAST_SYMMETRY, CLEAR_OF_MIDLINE_PIXELS = 0.8, 5
+# From T1 values, where the brain is 1, to how other sequences show the same tissue.
+T1_VALUES = (0.0, 0.3, 0.6, 0.85, 1.1, 1.6)
+OTHER_SEQUENCES = ((2.6, 2.5, 1.6, 1.1, 0.8, 0.7), (0.1, 0.25, 1.0, 1.15, 0.9, 0.85))
+
+
+def tissue_level(image: np.ndarray) -> float:
+    quarter = len(image) // 4
+    middle = image[quarter:-quarter:3, quarter:-quarter:3]
+    tissue = middle[middle > 0.1 * middle.max()]
+    return float(np.median(tissue)) if tissue.size else 1.0
+
+
+def midline(image: np.ndarray) -> tuple[float, float] | None:
+    """Its column in the middle row and its slope, if the slice is nearly symmetric about a line."""
+    small, size = ndimage.gaussian_filter(np.sqrt(image), 1.5)[::4, ::4], len(image) // 4
+    rows, most, line = np.arange(size)[:, None], LEAST_SYMMETRY, None
+    reach = np.arange(1, size // 2 - 3)
+    for slope in np.arange(-0.18, 0.19, 0.03):
+        sheared = ndimage.affine_transform(
+            small, [[1, -slope], [slope, 1]], [slope * size / 2, -slope * size / 2], order=1
+        )
+        for column in range(size - 7, size + 6):
+            left, right = (
+                sheared[rows, each.clip(0, size - 1)]
+                for each in ((column + 1) // 2 - reach, column // 2 + reach)
+            )
+            if (likeness := 1 - np.square(left - right).mean() / (left.var() + right.var() + 1e-9)) > most:
+                most, line = likeness, (2.0 * column, float(slope))
+    return line
+
+
+def beside(line: tuple[float, float], size: int) -> np.ndarray:
+    """Each pixel's signed distance from a midline."""
+    rows, columns = np.indices((size, size), np.float32)
+    return (columns - line[0] - line[1] * (rows - size / 2)) / np.hypot(1, line[1])
+
+
+def healthy_side(line: tuple[float, float] | None, tumor: np.ndarray) -> int:
+    """1 or -1, or 0 if the tumor is not all on the other."""
+    distances = beside(line, len(tumor))[tumor] if line else np.zeros(1)
+    return int(distances.max() < -CLEAR_OF_MIDLINE_PIXELS) - int(distances.min() > CLEAR_OF_MIDLINE_PIXELS)
+
+
+def mirrored(
+    image: np.ndarray, line: tuple[float, float], side: int, random: np.random.Generator
+) -> np.ndarray:
+    """One half on both sides, the copy bent so that symmetry does not give it away."""
+    distance, places = beside(line, len(image)), np.indices(image.shape, np.float32)
+    depth = (-side * distance).clip(0)
+    normal = np.array([-line[1], 1])[:, None, None] / np.hypot(1, line[1])
+    bends = np.array([smooth_noise(image.shape, 30, random) for _ in range(2)]) * (depth / 10).clip(0, 1.5)
+    return ndimage.map_coordinates(image, places + 2 * side * depth * normal + bends, order=1)
+
+
+def patched(image: np.ndarray, donor: np.ndarray, where: np.ndarray, margin: float) -> np.ndarray:
+    """With another head's tissue over a region and a margin around it."""
+    share = _around(where, margin + 8, 8)
+    rim = (share > 0) & (share < 1)
+    gain = np.median(image[rim]) / max(np.median(donor[rim]), 1e-3) if rim.any() else 1
+    return image + share * (donor * np.clip(gain, 0.8, 1.25) - image)
+
+
+def with_tumor(host: np.ndarray, donor: np.ndarray, tumor: np.ndarray, margin: float) -> np.ndarray:
+    """The donor's tumor where it lies, with a margin that fades into the host."""
+    return host + _around(tumor, margin + 1.5, margin) * (donor - host)
+
+
+def displaced(
+    donor: np.ndarray, tumor: np.ndarray, host: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The donor, turned and shrunk so that its tumor lies anywhere in the host's brain, as others do."""
+    radius = random.uniform(4, 20)
+    zoom = np.clip(np.sqrt(tumor.sum() / np.pi) / radius, 0.8, 2.5)
+    brainlike = np.abs(ndimage.uniform_filter(host, 7) - 1) < 0.25
+    room = ndimage.minimum_filter(brainlike, 11) & (_depth(host) > 12 + radius)
+    room[int(0.68 * len(room)) :] = False
+    if not room.any():
+        return None
+    angle, target = (
+        random.uniform(0, 2 * np.pi),
+        np.unravel_index(random.choice(np.flatnonzero(room)), room.shape),
+    )
+    matrix = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    offset = np.argwhere(tumor).mean(0) - matrix @ target
+    image, shares = (
+        ndimage.affine_transform(each, matrix, offset, order=1) for each in (donor, tumor.astype(np.float32))
+    )
+    return (image, shares > 0.5) if (shares > 0.5).any() else None
+
+
+def restyled(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A healthy volunteer's slice as a clinic might have it: another sequence, or bright vessels and fat."""
+    depth = _depth(image)
+    inside = ((depth - random.uniform(8, 13)) / 4).clip(0, 1)
+    if random.random() < 0.35:
+        other = np.array(OTHER_SEQUENCES[random.random() < 0.4]) * random.uniform(0.9, 1.1, len(T1_VALUES))
+        return (image + inside * (np.interp(image, T1_VALUES, other) - image)).astype(np.float32)
+    flattened = np.where(
+        image > 0.5, 1 + (image - 1) * random.uniform(0.4, 1), image * random.uniform(1, 1.3)
+    )
+    fat = image * (1 + random.uniform(0, 1.2) * (image - 0.5).clip(0, 1))
+    sulci = (ndimage.gaussian_filter(image, 2) - image - 0.08).clip(0, 0.15) / 0.15
+    vessels = sulci * (smooth_noise(image.shape, 5, random) - 1.2).clip(0, 1) * random.uniform(0, 3)
+    return inside * (flattened + vessels) + (1 - inside) * fat
+
+
+def rescanned(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Another resolution, coil, contrast, noise and export."""
+    if (choice := random.random()) < 0.35:
+        image = ndimage.gaussian_filter(image, random.uniform(0.2, 1.3, 2))
+    elif choice < 0.85:
+        image = (image + random.uniform(0, 1.5) * (image - ndimage.gaussian_filter(image, 1))).clip(0)
+    image = image ** np.float32(np.exp(random.normal(0, 0.18)))
+    image = image * np.exp(random.uniform(0, 0.14) * smooth_noise(image.shape, 90, random))
+    if random.random() < 0.6:
+        image = np.abs(image + random.uniform(0, 0.09) * random.standard_normal(image.shape, np.float32))
+    # Pictures are often windowed, so that their darks and brights are cut off.
+    floor, ceiling = (
+        (random.uniform(0, 0.25), random.uniform(1.8, 3.5)) if random.random() < 0.3 else (0, np.inf)
+    )
+    return (image.clip(floor, ceiling) - floor).astype(np.float32)
+
+
+def _around(region: np.ndarray, reach: float, fade: float) -> np.ndarray:
+    return ((reach - _distance(~region)) / fade).clip(0, 1)
+
+
+def _depth(image: np.ndarray) -> np.ndarray:
+    """Below the skin."""
+    tissue = np.pad(ndimage.maximum_filter(image > 0.25, 5)[:-1], ((0, 1), (0, 0)), constant_values=True)
+    return _distance(fill_holes(tissue)) - 2
+
+
+def _distance(inside: np.ndarray) -> np.ndarray:
+    """At half the size, which is four times as fast and exact enough to blend by."""
+    coarse = ndimage.distance_transform_edt(inside[::2, ::2] & inside[1::2, 1::2], 2).astype(np.float32)
+    return ndimage.uniform_filter(coarse.repeat(2, 0).repeat(2, 1), 3)
