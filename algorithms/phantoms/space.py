@@ -37,8 +37,8 @@ class Space:
 
     def noise(self, grain_mm: float) -> np.ndarray:
         """Smooth, with a deviation of 1."""
-        values = self.random.standard_normal(
-            np.ceil(self.shape * self.spacing / grain_mm * 2).astype(int) + 3, np.float32
+        values: np.ndarray = self.random.standard_normal(
+            np.ceil(self.spacing * self.shape / grain_mm * 2).astype(int) + 3, np.float32
         )
         values = ndimage.gaussian_filter(values, 1)
         for axis, count in enumerate(self.shape):

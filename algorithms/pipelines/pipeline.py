@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from algorithms.errors import InputError
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.result import Finding, Result
+from algorithms.pipelines.stage import THRESHOLD, Stage, run_stages
 from algorithms.progress import Progress
 from algorithms.training.samples import MarkedScan, Sample
 
@@ -43,9 +45,21 @@ class Pipeline(ABC):
     def __init__(self, model: Model) -> None:
         self.model = model
 
+    @property
     @abstractmethod
+    def stages(self) -> list[Stage]:
+        """From a new study to its `result`."""
+
+    @abstractmethod
+    def new_study(self, compute: Compute, volume: Volume, result: Result) -> Any:
+        """The state that the stages share: a dataclass with at least that `result`, and `settings`."""
+
     def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
         """Fill in `result`. Raises Refused for an image that it was not made for, unless `result.forced`."""
+        result.seconds = run_stages(self.stages, self.new_study(compute, volume, result), progress)
+
+    def threshold(self, settings: Mapping[str, float]) -> float:
+        return settings.get(THRESHOLD.key, self.model.threshold)
 
     @abstractmethod
     def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Generic, TypeVar
@@ -13,11 +13,31 @@ State = TypeVar("State")
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """A setting that the pipeline view may change. An ordinary analysis always has the usual value."""
+
+    key: str
+    title: str
+    usual: float
+    low: float
+    high: float
+    step: float
+    shapes_training: bool = False
+
+    def of(self, settings: Mapping[str, float]) -> float:
+        return settings.get(self.key, self.usual)
+
+
+THRESHOLD = Parameter("threshold", "Threshold", 0, 0.02, 0.98, 0.05)
+"""Its usual value is each model's own."""
+
+
+@dataclass(frozen=True)
 class Stage(Generic[State]):
     key: str
     title: str
     run: Callable[[State, Progress], None]
-    """Reads what earlier stages left in the state, and adds its own."""
+    """Reads what earlier stages left in the state, and sets its own. It changes no array in place."""
     effort: float = 1.0
     """Its share of the progress bar, relative to the other stages."""
 

@@ -36,6 +36,8 @@ class Method:
     about: str
     pipeline: str
     """The class, as "module:name"."""
+    lessons: str = ""
+    """Likewise, a `Lesson` for each of its stages' keys."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,8 @@ class Task:
     by_slice: bool = True
     """Whether it judges slices. If not, it judges spots, and a person can point at one."""
     organs: Organs | None = None
+    phantom: str = ""
+    """A function, as "module:name", that makes an axial study for the demo."""
     prefer: str = ""
     """A function, as "module:name", from an acquisition and its geometry to a `Preference`."""
 

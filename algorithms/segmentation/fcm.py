@@ -119,12 +119,17 @@ def memberships(values: torch.Tensor, centers: torch.Tensor, fuzziness: float) -
 
 
 def cluster_histograms(
-    levels: torch.Tensor, counts: torch.Tensor, clusters: int, fuzziness: float, progress: Progress = SILENT
+    levels: torch.Tensor,
+    counts: torch.Tensor,
+    clusters: int,
+    fuzziness: float,
+    progress: Progress = SILENT,
+    history: list[torch.Tensor] | None = None,
 ) -> torch.Tensor:
     """Ascending centres, (b, clusters), for (b, n) histograms over the same n ascending levels.
 
     Each histogram stops on its own, when no membership moves by more than the tolerance, so its
-    answer does not depend on the rest of the batch.
+    answer does not depend on the rest of the batch. `history` collects both starts' centres.
     """
     weights = (counts / counts.sum(-1, keepdim=True).clamp(min=1))[:, None, None]
     centers = _starts(levels, weights[:, 0, 0], clusters)
@@ -132,6 +137,8 @@ def cluster_histograms(
     moving = torch.ones_like(centers[..., :1], dtype=torch.bool)
     for _ in range(MAX_ITERATIONS):
         progress.check()
+        if history is not None:
+            history.append(centers)
         pull = shares.pow(fuzziness).mul_(weights)
         total = pull.sum(-1)
         centers = torch.where(moving & (total > 0), pull @ levels / total, centers)

@@ -59,8 +59,9 @@ def mended(sides: np.ndarray, steps: int) -> np.ndarray:
         if (lung := sides == side).any():
             box = bounding_box(lung)
             lung = np.pad(lung[box], steps + 1)
-            lung = eroded(dilated(lung, steps), steps)
-            lung |= _holes(lung) | _wall_bays(lung, 1 if side == RIGHT else -1)
+            closed, medial = eroded(dilated(lung, steps), steps), 1 if side == RIGHT else -1
+            # Closing cuts a dent off from the vessels that join it to the hilum, but flattens a small one.
+            lung = closed | _holes(closed) | _wall_bays(closed, medial) | _wall_bays(lung, medial)
             added = lung[(slice(steps + 1, -steps - 1),) * 3] & (result[box] == 0)
             result[box][added] = side
     return result

@@ -32,11 +32,11 @@ def grow_lungs(hu: np.ndarray, threshold: float) -> tuple[np.ndarray, list[tuple
     return sides, seeds
 
 
-def close_borders(sides: np.ndarray) -> np.ndarray:
+def close_borders(sides: np.ndarray, line_width: int = LINE_WIDTH) -> np.ndarray:
     """Opened, the largest part kept, holes filled, and dents closed by the line and by the hull."""
     kept = np.zeros_like(sides)
     for side in (RIGHT, LEFT):
         parts, count = ndimage.label(dilated(eroded(sides == side, 1), 1))
         if count:
             kept[parts == 1 + np.bincount(parts.ravel())[1:].argmax()] = side
-    return mended(kept, LINE_WIDTH // 2)
+    return mended(kept, line_width // 2)

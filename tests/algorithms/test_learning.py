@@ -87,8 +87,8 @@ def test_a_split_keeps_patients_whole_and_shares_out_the_positives():
     assert np.bincount(parts[positive]).tolist() == [10, 10, 10]
 
 
-@pytest.mark.parametrize("name", ["sooty-tern-repaired", "fire-hawk"])
-def test_the_optimizers_that_train_models_beat_random_search_away_from_zero(name):
+@pytest.mark.parametrize("name", sorted(OPTIMIZERS.keys() - {"random", "sooty-tern"}))
+def test_an_optimizer_beats_random_search_away_from_zero(name):
     assert search(name, shifted_sphere, 20).best_cost < search("random", shifted_sphere, 20).best_cost / 2
 
 

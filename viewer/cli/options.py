@@ -27,6 +27,13 @@ def parse_folds(text: str | None) -> set[int] | None:
 
 
 TaskName = Annotated[str, typer.Argument(metavar="TASK", callback=_known_task, help=", ".join(TASKS))]
+AnyTaskName = Annotated[
+    str | None, typer.Argument(metavar="[TASK]", callback=_known_task, help=", ".join(TASKS))
+]
+Screenshot = Annotated[
+    Path | None,
+    typer.Option("--screenshot", metavar="PNG", help="Save the window once all is drawn, and exit."),
+]
 AnalyzeAtOnce = Annotated[
     str | None,
     typer.Option("--analyze", metavar="TASK", callback=_known_task, help="Run a task once it is open."),

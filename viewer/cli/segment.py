@@ -108,7 +108,10 @@ def lungs(
         regions = outline_lungs(volume)
     except Refused as refusal:
         raise InputError(f"{path}: {refusal}") from None
-    labels, values = np.zeros(volume.geometry.shape, np.uint8), {"Right lung": 1, "Left lung": 2}
+    labels, values = (
+        np.zeros(volume.geometry.shape, np.uint8),
+        {"Right lung": 1, "Left lung": 2, "Lung 1": 1, "Lung 2": 2},
+    )
     for name, region in regions.items():
         np.copyto(labels[region.box], np.uint8(values[name]), where=region.mask)
     _write(out, labels, volume)

@@ -15,9 +15,7 @@ def view(
         list[Path] | None, typer.Option(metavar="FILE", help="A mask or a project to put on the image.")
     ] = None,
     analyze: options.AnalyzeAtOnce = None,
-    screenshot: Annotated[
-        Path | None, typer.Option(metavar="PNG", help="Save the window once all is drawn, and exit.")
-    ] = None,
+    screenshot: options.Screenshot = None,
     device: options.Device = "auto",
 ) -> None:
     """Open the window. This is what `tomolens` does when it is given no command."""

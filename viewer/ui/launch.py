@@ -12,7 +12,12 @@ LISTING_SECONDS = 0.15
 
 
 def launch(
-    paths: Sequence[Path], masks: Sequence[Path], task: str | None, screenshot: Path | None, device: str
+    paths: Sequence[Path],
+    masks: Sequence[Path],
+    task: str | None,
+    screenshot: Path | None,
+    device: str,
+    demonstrate: bool = False,
 ) -> None:
     # Nothing that is made while starting is garbage, and looking for some takes a tenth of the time.
     gc.disable()
@@ -26,7 +31,11 @@ def launch(
         workspace.open(paths)
     for mask in masks:
         workspace.when_editable(partial(workspace.exchange.import_file, mask))
-    if task:
+    if demonstrate:
+        from viewer.model import demonstration
+
+        workspace.when_editable(partial(demonstration.demonstrate, workspace, task))
+    elif task:
         workspace.when_editable(partial(workspace.analysis.choose_task, task))
         workspace.when_editable(workspace.warm_up)
         workspace.when_editable(workspace.analysis.run)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QImage, QKeyEvent
@@ -21,6 +22,9 @@ from viewer.ui.panels.status import StatusBar
 from viewer.ui.panels.welcome import Welcome, recent_title
 from viewer.ui.view.area import ViewArea
 from viewer.ui.view.cine import Cine
+
+if TYPE_CHECKING:
+    from viewer.ui.walk.window import WalkWindow
 
 SIZE = (1360, 860)
 # The panes come first. The panels follow a frame later, or less often while a button is down.
@@ -62,6 +66,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(w.frame(layout))
         self.setStatusBar(self.status)
 
+        self.walk: WalkWindow | None = None
         self._is_closed = False
         self._listed: object = None
         self._recent: list[QAction] = []
@@ -90,6 +95,12 @@ class MainWindow(QMainWindow):
         self.side_dock.show()
         self.side.bring_forward(self.side.results)
         self.workspace.when_editable(self.workspace.analysis.run)
+
+    def show_walk(self) -> None:
+        from viewer.ui.walk.window import WalkWindow
+
+        self.walk = self.walk or WalkWindow(self, self.workspace)
+        self.walk.present()
 
     def rename(self) -> None:
         panel = self.side.measurements if self.workspace.editor.measurement else self.side.segments

@@ -61,7 +61,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 def button(text: str, clicked: Callable[[], object], role: str = "", tip: str = "") -> QPushButton:
-    widget = unfocused(QPushButton(literal(text)))
+    widget = unfocused(QPushButton(literal(text), autoDefault=False))
     widget.setProperty("role", role)
     widget.setToolTip(tip)
     widget.clicked.connect(lambda: clicked())

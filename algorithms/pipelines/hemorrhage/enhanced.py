@@ -19,7 +19,7 @@ from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.pipeline import TrainingOptions
-from algorithms.pipelines.stage import Stage
+from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.progress import SILENT, Progress
 from algorithms.training.samples import Sample
 
@@ -27,7 +27,7 @@ CLASSES = len(HEMORRHAGE.classes)
 # Low and high HU of the network's three channels: brain, blood against brain, and all that the data holds.
 WINDOWS = ((0, 76), (28, 76), (0, 100))
 HEAT_CELL = 8
-OUTLINE_THRESHOLD, FAINTEST_PEAK = 0.4, 0.05
+OUTLINE_LEVEL, FAINTEST_PEAK = Parameter("level", "Outline level", 0.4, 0.05, 0.95, 0.05), 0.05
 # A slice that scores below this is not looked at a second time, mirrored and smaller.
 CLEARLY_NEGATIVE, SECOND_SIZE = -4.0, 224
 NEIGHBOUR_SHARE = 0.2
@@ -37,7 +37,7 @@ class EnhancedPipeline(HemorrhagePipeline):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._calibration = model.weights["calibration"].astype(np.float64)
-        self._network = network_of(model).eval()
+        self.network = network_of(model).eval()
 
     @property
     def slice_stages(self) -> list[Stage[Slices]]:
@@ -54,7 +54,7 @@ class EnhancedPipeline(HemorrhagePipeline):
         return ndimage.convolve1d(slices, weights, axis=0, mode="nearest")
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        seen = look(self._network, slices.images, slices.compute, progress)
+        seen = look(self.network, slices.images, slices.compute, progress)
         slices.probabilities = calibrated(seen.logits, self._calibration)
         # The class maps gather their evidence at the middle of the head. Only the outline knows where it is.
         outlines = torch.from_numpy(seen.outlines)
@@ -63,7 +63,9 @@ class EnhancedPipeline(HemorrhagePipeline):
         slices.maps[..., :ANY] *= np.moveaxis(seen.kinds / seen.kinds.max(1, keepdims=True), 1, -1)
         # A slice that is called positive gets an outline, however faintly the network drew it.
         positive = slices.probabilities[:, ANY] >= self.model.threshold
-        levels = OUTLINE_THRESHOLD * np.where(positive, seen.outlines.max((1, 2)).clip(FAINTEST_PEAK), 1)
+        levels = OUTLINE_LEVEL.of(slices.settings) * np.where(
+            positive, seen.outlines.max((1, 2)).clip(FAINTEST_PEAK), 1
+        )
         slices.blood = _resized(outlines, SIZE).numpy() > levels[:, None, None]
 
     @classmethod

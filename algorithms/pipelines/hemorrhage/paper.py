@@ -42,8 +42,8 @@ _IMAGE_STAGES = [
 class PaperPipeline(HemorrhagePipeline):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._network = _new_network()
-        load_arrays(self._network, model.weights)
+        self.network = _new_network()
+        load_arrays(self.network, model.weights)
 
     @property
     def slice_stages(self) -> list[Stage[Slices]]:
@@ -54,10 +54,10 @@ class PaperPipeline(HemorrhagePipeline):
         ]
 
     def _select(self, slices: Slices, progress: Progress) -> None:
-        slices.features *= self.model.weights["selected"]
+        slices.features = slices.features * self.model.weights["selected"]
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        slices.probabilities = _probabilities(self._network, slices.features, slices.compute, progress)
+        slices.probabilities = _probabilities(self.network, slices.features, slices.compute, progress)
 
     @classmethod
     def train(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,6 +31,7 @@ class Slices:
     """A batch on its way through a method's stages. Each field has an entry for every slice."""
 
     compute: Compute
+    settings: Mapping[str, float] = field(default_factory=dict, init=False)
     images: np.ndarray = field(init=False)
     brains: np.ndarray = field(init=False)
     segmented: np.ndarray = field(init=False)
@@ -64,13 +65,16 @@ class HemorrhagePipeline(Pipeline):
         """The probability below which a lone slice gets no outline."""
         return self.model.threshold
 
-    def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
-        stages: list[Stage] = [
+    @property
+    def stages(self) -> list[Stage]:
+        return [
             Stage("prepare", "Finding the brain", _prepare, effort=3),
             *self.slice_stages,
             Stage("outline", "Outlining findings", self._conclude),
         ]
-        result.seconds = run_stages(stages, Study(compute, volume, result), progress)
+
+    def new_study(self, compute: Compute, volume: Volume, result: Result) -> Study:
+        return Study(compute, volume, result)
 
     def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
         slabs, slices = [Slabs.of(image) for image in images], Slices(compute)
@@ -96,8 +100,9 @@ class HemorrhagePipeline(Pipeline):
 
     def _conclude(self, study: Study, progress: Progress) -> None:
         result, slabs = study.result, study.slabs
-        study.probabilities = self.along(study.probabilities)
-        study.probabilities[~study.judged] = study.blood[~study.judged] = 0
+        result.threshold = threshold = self.threshold(study.settings)
+        study.probabilities = self.along(study.probabilities) * study.judged[:, None]
+        study.blood = study.blood & study.judged[:, None, None]
         overall = self.combine(study.probabilities)
         result.probabilities = HEMORRHAGE.named(overall)
         by_slice = np.repeat(study.probabilities, [len(slab) for slab in slabs.members], 0)
@@ -108,10 +113,10 @@ class HemorrhagePipeline(Pipeline):
             result.heat = slabs.to_volume(study.maps[..., ANY] * study.judged[:, None, None])
 
         omissions = suitability.omissions(slabs, study.brains & study.judged[:, None, None])
-        result.conclude(overall[ANY] >= self.model.threshold, omissions)
+        result.conclude(overall[ANY] >= threshold, omissions)
         if result.status == Status.FLAGGED:
             result.findings = find_bleeds(
-                slabs, study.blood, study.probabilities, study.maps, self.model.threshold, progress
+                slabs, study.blood, study.probabilities, study.maps, threshold, progress
             )
         counts = self.model.card.positive_patients
         result.unreliable = [name for name in HEMORRHAGE.classes if counts.get(name, 0) < FEWEST_PATIENTS]

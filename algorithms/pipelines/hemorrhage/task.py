@@ -19,15 +19,18 @@ HEMORRHAGE = Task(
             "Enhanced network",
             "A ResNet-18 that classifies and outlines, with calibrated probabilities",
             "algorithms.pipelines.hemorrhage.enhanced:EnhancedPipeline",
+            "algorithms.pipelines.hemorrhage.lessons:ENHANCED",
         ),
         "paper": Method(
             "Published pipeline",
             "Fuzzy c-means, HoG, LBP and LTP, cuckoo search and a GRU",
             "algorithms.pipelines.hemorrhage.paper:PaperPipeline",
+            "algorithms.pipelines.hemorrhage.lessons:PAPER",
         ),
     },
     modality="CT",
     window="Brain",
     blind_spots="It does not look for infarcts, fractures, tumors or mass effect.",
+    phantom="algorithms.phantoms.head:head_ct",
     recognise="algorithms.pipelines.hemorrhage.recognition:looks_like_head_ct",
 )

@@ -52,7 +52,7 @@ class Chest:
     @property
     def volumes_ml(self) -> dict[str, float]:
         counts = np.bincount(self.lungs.ravel(), minlength=3) * STEP_MM**3 / 1000
-        return {_lung_name(side): float(counts[side]) for side in SIDES if counts[side]}
+        return {self._name(side): float(counts[side]) for side in SIDES if counts[side]}
 
     @cached_property
     def fine_grid(self) -> Grid:
@@ -98,9 +98,19 @@ class Chest:
             for start in range(0, len(mask), SLICES_AT_ONCE):
                 part = slice(start, start + SLICES_AT_ONCE)
                 fine = resampled(shares, grid, [places[0][part], *places[1:]])
-                mask[part] = (fine > 0.65) | ((fine > 0.1) & (self.upright.voxels[box][part] < AIR_HU))
-            regions[_lung_name(side)] = self.upright.region(mask, box)
+                hu = self.upright.voxels[box][part]
+                mask[part] = ((fine > 0.55) | ((fine > 0.1) & (hu < AIR_HU))) & self.upright.volume.scanned(
+                    hu
+                )
+            regions[self._name(side)] = self.upright.region(mask, box)
         return regions
+
+    def _name(self, side: int) -> str:
+        return (
+            f"{SIDES[side].capitalize()} lung"
+            if self.upright.volume.geometry.has_orientation
+            else f"Lung {side}"
+        )
 
     def refusal(self) -> str | None:
         if np.count_nonzero(self.lungs, axis=(1, 2)).max() * STEP_MM**2 < SMALLEST_LUNGS_MM2:
@@ -157,7 +167,3 @@ def outline_lungs(volume: Volume, progress: Progress = SILENT) -> dict[str, Regi
     if reason := chest.refusal():
         raise Refused(reason)
     return chest.regions(progress.part(0.6, 1))
-
-
-def _lung_name(side: int) -> str:
-    return f"{SIDES[side].capitalize()} lung"

@@ -21,10 +21,10 @@ from algorithms.pipelines.nodule.chest import Chest
 from algorithms.pipelines.nodule.outline import SIZE, outline_at
 from algorithms.pipelines.nodule.patches import cut_patch
 from algorithms.pipelines.nodule.pipeline import NodulePipeline, Spot, Study, admit, is_listed
-from algorithms.pipelines.nodule.pyramid import LEVELS, Pyramid
+from algorithms.pipelines.nodule.pyramid import LEVELS, WEAKEST, Pyramid
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.result import Result
-from algorithms.pipelines.stage import Stage
+from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.lungs import find_lungs
 from algorithms.training.samples import Sample
@@ -34,6 +34,7 @@ JUDGES, TURNS = 3, 4
 RATING_LOGIT = 1.6
 LARGEST_RATED_RADIUS_MM = 13.0
 SAME_SHARE = 0.3
+FAINTEST_BLOB = Parameter("faintest", "Faintest blob", min(WEAKEST), min(WEAKEST), 250, 20)
 
 
 @dataclass
@@ -49,11 +50,11 @@ class EnhancedPipeline(NodulePipeline):
         super().__init__(model)
         self._calibration = model.weights["calibration"].astype(np.float64)
         self._offsets = np.broadcast_to(model.weights["offset"].astype(np.float64), LEVELS)
-        self._network = channels_last(load_arrays(NoduleNet(), model.weights)).eval()
+        self.network = channels_last(load_arrays(NoduleNet(), model.weights)).eval()
         self.judges = judges_of(model)
 
     @property
-    def stages(self) -> list[Stage]:
+    def search_stages(self) -> list[Stage]:
         return [
             Stage("lungs", "Finding the lungs", _find_lungs),
             Stage("candidates", "Looking for blobs", _find_candidates, effort=3),
@@ -67,20 +68,20 @@ class EnhancedPipeline(NodulePipeline):
 
     def classify(self, patches: np.ndarray, compute: Compute, progress: Progress = SILENT) -> np.ndarray:
         return calibrated(
-            logits_of(search.verdicts(self._network, patches, TURNS, compute, progress)), self._calibration
+            logits_of(search.verdicts(self.network, patches, TURNS, compute, progress)), self._calibration
         )
 
     def spot_at(self, chest: Chest, place: np.ndarray, compute: Compute) -> Spot:
         """A click may be anywhere on a nodule of any size, so the likeliest blob that covers it is taken."""
         pyramid = Pyramid.of(chest)
-        found = search.find_candidates(chest, pyramid, SILENT)
+        found = search.find_candidates(chest, pyramid, SILENT, place)
         found = found.taken(np.flatnonzero(np.linalg.norm(found.places - place, axis=1) <= found.radii + 1))
         found = search.judge_shapes(found, pyramid, self.judges, compute, SILENT)
-        found = search.judge_planes(found, chest, self._network, self._offsets, compute, SILENT)
+        found = search.judge_planes(found, chest, self.network, self._offsets, compute, SILENT)
         if len(found) and (found.logits[0] > search.HOPELESS or found.levels[0] < 2):
             return self._spot(chest, found.places[0], found.radii[0], found.logits[0], compute)
         patches = np.array([cut_patch(chest.upright, place, axis, SIZE) for axis in range(3)])
-        planes = search.verdicts(self._network, patches, 1, compute)[:, 0] @ search.PLANE_WEIGHTS
+        planes = search.verdicts(self.network, patches, 1, compute)[:, 0] @ search.PLANE_WEIGHTS
         return self._spot(
             chest, place, 0, planes + search.SHAPE_WEIGHT * search.HOPELESS + self._offsets[0], compute
         )
@@ -92,7 +93,7 @@ class EnhancedPipeline(NodulePipeline):
 
     def _judge_planes(self, study: Search, progress: Progress) -> None:
         study.candidates = search.judge_planes(
-            study.candidates, study.chest, self._network, self._offsets, study.compute, progress
+            study.candidates, study.chest, self.network, self._offsets, study.compute, progress
         )
 
     def _outline(self, study: Search, progress: Progress) -> None:
@@ -134,7 +135,7 @@ class EnhancedPipeline(NodulePipeline):
 
     def _spot(self, chest: Chest, place: np.ndarray, radius: float, logit: float, compute: Compute) -> Spot:
         region, centre = outline_at(
-            chest.upright, place, radius, partial(search.outlines, self._network, compute)
+            chest.upright, place, radius, partial(search.outlines, self.network, compute)
         )
         # A mass would fill the patch, so it is shown as large as the largest nodules were.
         radius = (0.75 / np.pi * np.count_nonzero(region.mask) * chest.upright.spacing.prod()) ** (1 / 3)
@@ -168,13 +169,13 @@ def calibrated(logits: np.ndarray, calibration: np.ndarray) -> np.ndarray:
 
 
 def _find_lungs(study: Search, progress: Progress) -> None:
-    study.chest.lungs = find_lungs(study.chest.hu)
-    admit(study)
+    admit(study, find_lungs(study.chest.hu))
 
 
 def _find_candidates(study: Search, progress: Progress) -> None:
     study.pyramid = Pyramid.of(study.chest, progress.part(0, 0.4))
-    study.candidates = search.find_candidates(study.chest, study.pyramid, progress.part(0.4, 1))
+    found = search.find_candidates(study.chest, study.pyramid, progress.part(0.4, 1))
+    study.candidates = found.taken(found.blobs[:, 4] >= FAINTEST_BLOB.of(study.settings))
 
 
 def _shared(first: Region, second: Region) -> int:

@@ -25,16 +25,18 @@ from algorithms.pipelines.nodule.pipeline import NOTHING, NodulePipeline, Spot, 
 from algorithms.pipelines.nodule.task import NODULE
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.result import Result
-from algorithms.pipelines.stage import Stage
+from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation import seeded_lungs
-from algorithms.segmentation.mining import mine_candidates
+from algorithms.segmentation.mining import SMALLEST_MM, mine_candidates
 from algorithms.training.samples import Sample
 
 FEATURES = 4 * UNIFORM_BINS + SHAPE_FEATURES
 MAP_VALUES, CORE = 3 * SIZE**2, slice(SIZE // 2 - 9, SIZE // 2 + 9)
 MOST_CANDIDATES = 1500
 CLICK_REACH_MM = 45.0
+LINE_WIDTH = Parameter("line", "Line width", seeded_lungs.LINE_WIDTH, 2, 16, 2)
+SMALLEST_DIAMETER = Parameter("smallest", "Smallest candidate, mm", SMALLEST_MM, 2, 30, 1)
 
 
 @dataclass
@@ -52,12 +54,10 @@ class PaperPipeline(NodulePipeline):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._network = channels_last(
-            load_arrays(CnnGru(FEATURES, len(NODULE.classes)), model.weights)
-        ).eval()
+        self.network = channels_last(load_arrays(CnnGru(FEATURES, len(NODULE.classes)), model.weights)).eval()
 
     @property
-    def stages(self) -> list[Stage]:
+    def search_stages(self) -> list[Stage]:
         return [
             Stage("threshold", "Finding Otsu's threshold", _threshold, effort=0.2),
             Stage("grow", "Growing each lung from a seed", _grow),
@@ -72,12 +72,12 @@ class PaperPipeline(NodulePipeline):
         return Mining(compute, volume, result)
 
     def classify(self, patches: np.ndarray, compute: Compute, progress: Progress = SILENT) -> np.ndarray:
-        return probabilities(self._network, compute.batched(described, patches, 64), compute, progress)
+        return probabilities(self.network, compute.batched(described, patches, 64), compute, progress)
 
     def spot_at(self, chest: Chest, place: np.ndarray, compute: Compute) -> Spot:
         grid = chest.upright.grid(1.0, place - CLICK_REACH_MM, place + CLICK_REACH_MM)
         voxel = np.rint(place - [places[0] for places in grid]).astype(int)
-        for piece in _pieces(chest, grid, SILENT):
+        for piece in _pieces(chest, grid, SMALLEST_MM, SILENT):
             if np.abs(np.argwhere(piece.mask) + piece.corner - voxel).max(1).min() <= 1:
                 return Spot(
                     self.classify(_patch(chest, piece, grid)[None], compute)[0], _native(chest, piece, grid)
@@ -85,12 +85,14 @@ class PaperPipeline(NodulePipeline):
         return Spot(NOTHING, Region.of(np.zeros((1, 1, 1), bool)))
 
     def _select(self, study: Mining, progress: Progress) -> None:
-        study.described[:, MAP_VALUES:] *= self.model.weights["selected"]
+        study.described = study.described * np.pad(
+            self.model.weights["selected"], (MAP_VALUES, 0), constant_values=True
+        )
 
     def _classify(self, study: Mining, progress: Progress) -> None:
         study.spots, chest = [], study.chest
         found = (
-            probabilities(self._network, study.described, study.compute, progress)
+            probabilities(self.network, study.described, study.compute, progress)
             if study.pieces
             else np.empty((0, 3))
         )
@@ -141,12 +143,13 @@ def _grow(study: Mining, progress: Progress) -> None:
 
 
 def _mend(study: Mining, progress: Progress) -> None:
-    study.chest.lungs = seeded_lungs.close_borders(study.grown)
-    admit(study)
+    admit(study, seeded_lungs.close_borders(study.grown, round(LINE_WIDTH.of(study.settings))))
 
 
 def _mine(study: Mining, progress: Progress) -> None:
-    study.pieces = _pieces(study.chest, study.chest.fine_grid, progress)[:MOST_CANDIDATES]
+    study.pieces = _pieces(
+        study.chest, study.chest.fine_grid, SMALLEST_DIAMETER.of(study.settings), progress
+    )[:MOST_CANDIDATES]
 
 
 def _describe(study: Mining, progress: Progress) -> None:
@@ -154,13 +157,13 @@ def _describe(study: Mining, progress: Progress) -> None:
     study.described = (
         study.compute.batched(described, np.array(patches), 64)
         if patches
-        else np.empty((0, MAP_VALUES + FEATURES))
+        else np.empty((0, MAP_VALUES + FEATURES), np.float32)
     )
 
 
-def _pieces(chest: Chest, grid: Grid, progress: Progress) -> list[Region]:
+def _pieces(chest: Chest, grid: Grid, smallest: float, progress: Progress) -> list[Region]:
     inside = resampled(chest.lungs > 0, chest.grid, grid) > 0.6
-    return mine_candidates(chest.upright.sampled(grid, LIMITS_HU), inside, progress)
+    return mine_candidates(chest.upright.sampled(grid, LIMITS_HU), inside, smallest, progress)
 
 
 def _patch(chest: Chest, piece: Region, grid: Grid) -> np.ndarray:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from algorithms.pipelines.nodule.patches import FIELD_MM, USUAL_PIXEL_MM, middle
 from algorithms.pipelines.nodule.task import NODULE
 from algorithms.pipelines.pipeline import Pipeline, Prediction
 from algorithms.pipelines.result import Finding, Result, numbered
-from algorithms.pipelines.stage import Stage, run_stages
+from algorithms.pipelines.stage import Stage
 from algorithms.progress import Progress
 
 # Candidates down to this probability are kept for the slider, but no more than so many of them.
@@ -41,6 +41,7 @@ class Study:
     compute: Compute
     volume: Volume
     result: Result
+    settings: Mapping[str, float] = field(default_factory=dict, init=False)
     chest: Chest = field(init=False)
     spots: list[Spot] = field(init=False)
     crowded: bool = field(default=False, init=False)
@@ -52,7 +53,7 @@ class NodulePipeline(Pipeline):
 
     @property
     @abstractmethod
-    def stages(self) -> list[Stage]:
+    def search_stages(self) -> list[Stage]:
         """From a `chest` without lungs, through `admit`, to `spots`."""
 
     def new_study(self, compute: Compute, volume: Volume, result: Result) -> Study:
@@ -65,13 +66,13 @@ class NodulePipeline(Pipeline):
     @abstractmethod
     def spot_at(self, chest: Chest, place: np.ndarray, compute: Compute) -> Spot: ...
 
-    def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
-        stages: list[Stage] = [
+    @property
+    def stages(self) -> list[Stage]:
+        return [
             Stage("prepare", "Resampling", _prepare),
-            *self.stages,
+            *self.search_stages,
             Stage("measure", "Measuring findings", self._conclude, effort=0.5),
         ]
-        result.seconds = run_stages(stages, self.new_study(compute, volume, result), progress)
 
     def examine(self, volume: Volume, point: np.ndarray, compute: Compute) -> Finding:
         if reason := refusal_by_kind(volume):
@@ -127,6 +128,7 @@ class NodulePipeline(Pipeline):
 
     def _conclude(self, study: Study, progress: Progress) -> None:
         result, chest = study.result, study.chest
+        result.threshold = threshold = self.threshold(study.settings)
         spots = [spot for spot in study.spots if not spot.region.is_empty]
         result.probabilities = NODULE.named(
             self.combine(np.array([NOTHING, *(s.probabilities for s in spots)]))
@@ -135,7 +137,7 @@ class NodulePipeline(Pipeline):
             describe(chest, *spot) for spot in progress.over(spots) if 1 - spot.probabilities[0] >= WEAKEST
         ]
         found.sort(key=lambda finding: -NODULE.rank(finding.probabilities))
-        marked = [each for each in found if NODULE.suspicion(each.probabilities) >= self.model.threshold]
+        marked = [each for each in found if NODULE.suspicion(each.probabilities) >= threshold]
         result.findings = numbered(marked)
         result.weaker = numbered((each for each in found if each not in marked), len(marked) + 1)
         result.organs_ml = chest.volumes_ml
@@ -145,8 +147,10 @@ class NodulePipeline(Pipeline):
         result.conclude(bool(marked), chest.omissions())
 
 
-def admit(study: Study) -> None:
+def admit(study: Study, lungs: np.ndarray) -> None:
     """Once the lungs have been looked for."""
+    study.chest = replace(study.chest)
+    study.chest.lungs = lungs
     study.result.settle_admission(refusal_by_kind(study.volume) or study.chest.refusal(), study.chest.doubts)
 
 

@@ -21,7 +21,7 @@ from algorithms.progress import SILENT, Progress
 
 # How many go on to the first 3D network at each level, to the others, and to the 2D network.
 MOST_BLOBS, MOST_JUDGED, MOST_VIEWED = 6000, 400, 120
-HOPELESS = -4.0
+HOPELESS, NEAR_VOXELS = -4.0, 16
 WINDOWS = ((-1000, 400), (-1000, -300), (-200, 400))
 # Of the logits: the shape's, the axial plane's, and each other plane's.
 SHAPE_WEIGHT, PLANE_WEIGHTS = 0.6, (0.36, 0.12, 0.12)
@@ -59,14 +59,24 @@ class Candidates:
         return self.taken(np.flatnonzero(~np.tril(same, -1).any(1)))
 
 
-def find_candidates(chest: Chest, pyramid: Pyramid, progress: Progress) -> Candidates:
-    def distances(level: int, voxels: np.ndarray) -> np.ndarray:
-        return chest.distances(pyramid.to_places(level, voxels))
+def find_candidates(
+    chest: Chest, pyramid: Pyramid, progress: Progress, around: np.ndarray | None = None
+) -> Candidates:
+    """Everywhere, or only near one place."""
+
+    def distances(level: int, corner: np.ndarray, voxels: np.ndarray) -> np.ndarray:
+        return chest.distances(pyramid.to_places(level, voxels + corner))
 
     parts = []
     for level in progress.over(range(LEVELS)):
-        blobs = candidates(pyramid.levels[level], level, partial(distances, level))
+        values, corner = pyramid.levels[level], np.zeros(3, int)
+        if around is not None:
+            middle = np.rint((around - pyramid.to_places(level, corner)) / 2**level).astype(int)
+            corner = np.clip(middle - NEAR_VOXELS, 0, np.array(values.shape) - 1)
+            values = values[tuple(map(slice, corner, corner + 2 * NEAR_VOXELS + 1))]
+        blobs = candidates(values, level, partial(distances, level, corner))
         blobs = blobs[np.argsort(-blobs[:, 4])[:MOST_BLOBS]]
+        blobs[:, :3] += corner
         parts.append(
             (np.full(len(blobs), level), blobs, pyramid.to_places(level, blobs[:, :3]), np.zeros(len(blobs)))
         )

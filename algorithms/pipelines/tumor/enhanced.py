@@ -29,14 +29,14 @@ class EnhancedPipeline(TumorPipeline):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._calibration = model.weights["calibration"].astype(np.float64)
-        self._network = network_of(model).eval()
+        self.network = network_of(model).eval()
 
     @property
     def slice_stages(self) -> list[Stage[Slices]]:
         return [Stage("classify", "Looking for a lesion", self._classify, effort=12)]
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        logits, slices.outlines = look(self._network, slices.images, slices.compute, progress)
+        logits, slices.outlines = look(self.network, slices.images, slices.compute, progress)
         slices.probabilities = calibrated(logits, self._calibration)
 
     @classmethod

@@ -14,7 +14,7 @@ from algorithms.networks.dense_net import FEATURES, ScSeDenseNet
 from algorithms.networks.weights import channels_last, load_arrays
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.pipeline import TrainingOptions
-from algorithms.pipelines.stage import Stage
+from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.pipelines.tumor.frame import SIZE, channels
 from algorithms.pipelines.tumor.pipeline import Slices, TumorPipeline
 from algorithms.pipelines.tumor.task import TUMOR
@@ -22,15 +22,16 @@ from algorithms.progress import SILENT, Progress
 from algorithms.training.samples import Sample
 
 NETWORK_SIZE = 160
+TREE_SHARE = Parameter("trees", "Trees used, %", 100, 1, 100, 10, shapes_training=True)
 
 
 class PaperPipeline(TumorPipeline):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._network = channels_last(load_arrays(ScSeDenseNet(len(TUMOR.classes)), model.weights)).eval()
+        self.network = channels_last(load_arrays(ScSeDenseNet(len(TUMOR.classes)), model.weights)).eval()
         self._selected = model.weights["selected"]
         try:
-            self._trees = xgboost.Booster(model_file=bytearray(model.weights["trees"].tobytes()))
+            self.trees = xgboost.Booster(model_file=bytearray(model.weights["trees"].tobytes()))
         except xgboost.core.XGBoostError as error:
             raise RuntimeError from error
 
@@ -43,13 +44,14 @@ class PaperPipeline(TumorPipeline):
         ]
 
     def _describe(self, slices: Slices, progress: Progress) -> None:
-        slices.features, slices.outlines = describe(self._network, slices.images, slices.compute, progress)
+        slices.features, slices.outlines = describe(self.network, slices.images, slices.compute, progress)
 
     def _select(self, slices: Slices, progress: Progress) -> None:
         slices.features = slices.features[:, self._selected]
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
-        slices.probabilities = self._trees.inplace_predict(slices.features).astype(np.float64)
+        rounds = max(1, round(self.trees.num_boosted_rounds() * TREE_SHARE.of(slices.settings) / 100))
+        slices.probabilities = self.trees.inplace_predict(slices.features, (0, rounds)).astype(np.float64)
 
     @classmethod
     def train(

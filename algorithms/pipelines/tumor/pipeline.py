@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -31,6 +31,7 @@ class Slices:
     """A batch on its way through a method's stages. Each field has an entry for every slab."""
 
     compute: Compute
+    settings: Mapping[str, float] = field(default_factory=dict, init=False)
     images: np.ndarray = field(init=False)
     features: np.ndarray = field(init=False)
     probabilities: np.ndarray = field(init=False)
@@ -52,13 +53,16 @@ class TumorPipeline(Pipeline):
     def slice_stages(self) -> list[Stage[Slices]]:
         """From `images` to `probabilities` and `outlines`."""
 
-    def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
-        stages: list[Stage] = [
+    @property
+    def stages(self) -> list[Stage]:
+        return [
             Stage("prepare", "Finding the head", _prepare),
             *self.slice_stages,
             Stage("outline", "Outlining findings", self._conclude),
         ]
-        result.seconds = run_stages(stages, Study(compute, volume, result), progress)
+
+    def new_study(self, compute: Compute, volume: Volume, result: Result) -> Study:
+        return Study(compute, volume, result)
 
     def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
         frames, slices = [Frame.of(image) for image in images], Slices(compute)
@@ -93,7 +97,8 @@ class TumorPipeline(Pipeline):
     def _conclude(self, study: Study, progress: Progress) -> None:
         result, frame = study.result, study.frame
         agreement = Agreement(frame, _looks(study))
-        lesions = list(agreement.lesions(self.model.threshold))
+        result.threshold = self.threshold(study.settings)
+        lesions = list(agreement.lesions(result.threshold))
         slabs = agreement.slabs
         result.probabilities = TUMOR.named(lesions[0].probabilities if lesions else self.combine(slabs))
         nearest = np.abs(frame.upright.places[frame.acquired][:, None] - frame.depths(frame.acquired)).argmin(

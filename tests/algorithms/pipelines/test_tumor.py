@@ -21,6 +21,12 @@ def tumor_of(geometry):
     return np.square((places(geometry) - TUMOR_CENTRE) / TUMOR_RADII).sum(-1) <= 1
 
 
+def picture(image):
+    return Volume(
+        image[None].astype(np.uint8), Geometry.unplaced((1, *image.shape)), Acquisition(is_capture=True)
+    )
+
+
 @pytest.fixture(scope="module")
 def result():
     return analyze("tumor", brain())
@@ -67,8 +73,7 @@ def test_silence_is_only_spoken_of_a_whole_contrast_t1():
 
 
 def test_a_picture_is_analyzed_and_gets_no_millimetres():
-    image = (brain().voxels[29:30, 10:-10, 30:-30] // 5).astype(np.uint8)
-    found = analyze("tumor", Volume(image, Geometry.unplaced(image.shape), Acquisition(is_capture=True)))
+    found = analyze("tumor", picture(brain().voxels[29, 10:-10, 30:-30].clip(0, 950) // 4))
     (finding,) = found.findings
     assert (finding.volume_ml, finding.diameter_mm, finding.details["short_axis_mm"]) == (None, None, None)
     assert dice(found.mask[0] > 0, tumor_of(brain().geometry)[29, 10:-10, 30:-30]) > 0.75

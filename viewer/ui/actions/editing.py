@@ -179,6 +179,15 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         lambda: workspace.document and not TASKS[workspace.analysis.task].by_slice,
         lambda: workspace.tools.name == "examine",
     )
+    yield Action(
+        "walk",
+        "Walk through the pipeline",
+        "Analyze",
+        "F6",
+        window.show_walk,
+        "presentation",
+        lambda: editor.document,
+    )
     organs = lambda: TASKS[workspace.analysis.task].organs
     yield Action(
         "organs",

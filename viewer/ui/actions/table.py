@@ -29,7 +29,7 @@ TOOLBAR: tuple[str | tuple[str, str], ...] = (
     *("surfaces", "link_scrolling", ""),
     *("tool.length", "tool.diameters", "tool.angle", "tool.ellipse", "tool.region", ""),
     *("tool.brush", "tool.eraser", "tool.lasso", "tool.fill", "tool.grow", "tool.threshold", "tool.fcm", ""),
-    *("undo", "redo", "", "copy_view", "side"),
+    *("undo", "redo", "", "walk", "copy_view", "side"),
 )
 
 
