@@ -12,18 +12,20 @@ from scipy import ndimage
 from algorithms.imaging.upright import resampled
 from algorithms.pipelines.tumor import synthetic
 from algorithms.pipelines.tumor.frame import Frame, as_seen
-from algorithms.pipelines.tumor.task import TUMOR
+from algorithms.pipelines.tumor.task import PITUITARY, TUMOR
 from algorithms.progress import Progress
 from algorithms.training.augment import choose, moved
 from algorithms.training.samples import Sample, patient_numbers
 
 KINDS = len(TUMOR.kinds)
-REAL, PASTED, HEALTHY, HEALED = 10, 1, 2, 3
-BATCH = REAL + PASTED + HEALTHY + HEALED
+REAL, PASTED, HEALTHY, HEALED, GLANDS = 10, 1, 2, 2, 2
+BATCH = REAL + PASTED + HEALTHY + HEALED + GLANDS
 # Slices are kept with room around them to move in.
 STORED, WIDENING = 240, 1.16
 LOOKALIKES, THUMBNAIL_STEP = 6, 8
-DECOY_SHARE = 0.15
+DECOY_SHARE, RESIZED_SHARE = 0.12, 0.15
+# Radii, in pixels of about 1.1 mm.
+GLAND_PIXELS, AXIAL_GLAND_PIXELS, SMALLEST_ADENOMA_PIXELS = (2.5, 4.3), (3.5, 5.8), 6.5
 
 
 class Row(NamedTuple):
@@ -70,14 +72,13 @@ class Batches:
         self._patients = patient_numbers(samples)
 
         # A patient's many slices are much alike, and common kinds would crowd out rare ones.
-        alike = 1 / np.sqrt(np.bincount(self._patients)[self._patients].clip(4))
+        alike = np.bincount(self._patients)[self._patients].clip(4) ** -0.3
         kinds = np.nan_to_num(self.labels[:, :KINDS])
-        rarity = np.where(
-            kinds.any(1), kinds @ (1 / np.sqrt((alike @ kinds).clip(1))), 1 / np.sqrt(alike.sum())
-        )
+        rarity = np.where(kinds.any(1), kinds @ (alike @ kinds).clip(1) ** -0.2, alike.sum() ** -0.2)
         self._chances = {
             "positive": self._positive * alike * rarity,
             "outlined": self.outlined * alike * rarity,
+            "adenoma": self.outlined * alike * kinds[:, PITUITARY],
             "healthy": ~self._positive * alike,
         }
 
@@ -86,6 +87,7 @@ class Batches:
         rows += [self._pasted(index, random) for index in choose(self._chances["outlined"], PASTED, random)]
         rows += [self._healthy(index, random) for index in choose(self._chances["healthy"], HEALTHY, random)]
         rows += [self._healed(index, random) for index in choose(self._chances["outlined"], HEALED, random)]
+        rows += [self._gland(index, random) for index in choose(self._chances["adenoma"], GLANDS, random)]
         images, masks, present, kinds, outlined = map(np.array, zip(*rows, strict=True))
         count = len(rows)
         scales = np.exp(
@@ -112,7 +114,7 @@ class Batches:
         if (image := self.mirrored(index, random)) is not None:
             return _negative(image)
         image, tumor = self.images[index].astype(np.float32), self._masks[index]
-        if (donor := self._lookalike(index, self.outlined, tumor, random)) is not None:
+        if (donor := self._lookalike_image(index, self.outlined, tumor, random)) is not None:
             return _negative(synthetic.patched(image, donor, tumor, 4 + np.sqrt(tumor.sum()) / 4))
         healthy = choose(self._chances["healthy"], 1, random)
         return self._healthy(healthy[0], random) if healthy else _negative(np.zeros_like(image))
@@ -123,8 +125,12 @@ class Batches:
             # A seam elsewhere, or a seam would mean that there is no tumor.
             decoy = self._masks[choose(self._chances["outlined"], 1, random)[0]]
             is_clear = not (ndimage.maximum_filter(decoy[::4, ::4], 9) & tumor[::4, ::4]).any()
-            if is_clear and (donor := self._lookalike(index, self.outlined, decoy, random)) is not None:
+            if is_clear and (donor := self._lookalike_image(index, self.outlined, decoy, random)) is not None:
                 image = synthetic.patched(image, donor, decoy, 6)
+        # Likewise a tumor of another size, or the stretched tissue would mean that there is none.
+        if self.outlined[index] and random.random() < RESIZED_SHARE:
+            radius = synthetic.radius_of(tumor) * random.uniform(0.5, 1.3)
+            image, tumor = synthetic.resized(image, tumor, max(radius, SMALLEST_ADENOMA_PIXELS))
         return Row(image, tumor, True, np.nan_to_num(self.labels[index, :KINDS]), self.outlined[index])
 
     def _healthy(self, index: int, random: np.random.Generator) -> Row:
@@ -133,7 +139,10 @@ class Batches:
 
     def _pasted(self, index: int, random: np.random.Generator) -> Row:
         donor, tumor = self.images[index].astype(np.float32), self._masks[index]
-        if random.random() < 0.35 or (host := self._lookalike(index, ~self._positive, tumor, random)) is None:
+        if (
+            random.random() < 0.35
+            or (host := self._lookalike_image(index, ~self._positive, tumor, random)) is None
+        ):
             host = self._healed(index, random).image
         elif random.random() < 0.7:
             host = synthetic.restyled(host, random)
@@ -146,9 +155,28 @@ class Batches:
         image = synthetic.with_tumor(host, donor, tumor, random.uniform(6, 25))
         return Row(image, tumor, True, 0.5 * np.nan_to_num(self.labels[index, :KINDS]))
 
-    def _lookalike(
+    def _gland(self, index: int, random: np.random.Generator) -> Row:
+        """A normal pituitary. Nearly every labelled slice through the sella has an adenoma, so it is made."""
+        image, tumor, choice = self.images[index].astype(np.float32), self._masks[index], random.random()
+        if choice < 0.4 and synthetic.radius_of(tumor) >= SMALLEST_ADENOMA_PIXELS:
+            radius = random.uniform(*(AXIAL_GLAND_PIXELS if self._planes[index] == "axial" else GLAND_PIXELS))
+            return _negative(synthetic.resized(image, tumor, radius)[0])
+        among = self.outlined & (self.labels[:, PITUITARY] == 0) if choice > 0.7 else ~self._positive
+        if (other := self._lookalike(index, among, tumor, random)) is None:
+            return self._healed(index, random)
+        if self._positive[other]:
+            return self._real(other, random)
+        return _negative(synthetic.enhanced_at(self._healthy(other, random).image, tumor, random))
+
+    def _lookalike_image(
         self, index: int, among: np.ndarray, clear: np.ndarray, random: np.random.Generator
     ) -> np.ndarray | None:
+        other = self._lookalike(index, among, clear, random)
+        return None if other is None else self.images[other].astype(np.float32)
+
+    def _lookalike(
+        self, index: int, among: np.ndarray, clear: np.ndarray, random: np.random.Generator
+    ) -> int | None:
         """Another patient's slice that looks like this one, and has no tumor in or near a region."""
         others = np.flatnonzero(
             among & (self._patients != self._patients[index]) & (self._planes == self._planes[index])
@@ -158,7 +186,7 @@ class Batches:
         ]
         near = ndimage.maximum_filter(clear[::4, ::4], 15)
         fitting = nearest[~(self._masks[nearest, ::4, ::4] & near).any((1, 2))][:LOOKALIKES]
-        return self.images[random.choice(fitting)].astype(np.float32) if len(fitting) else None
+        return int(random.choice(fitting)) if len(fitting) else None
 
 
 def _negative(image: np.ndarray) -> Row:

@@ -36,6 +36,8 @@ def train_enhanced(
     fitted, kept_out = set_aside(samples, strata(samples), VALIDATION_PARTS, base, options.seed)
     batches = Batches(fitted, progress.part(0, 0.02, "Reading the slices"))
     steps, rate = (tuning_steps(len(fitted), BATCH, STEPS), TUNING_RATE) if base else (STEPS, LEARNING_RATE)
+    # A run that is nearly as long as the first was can afford to move nearly as far.
+    rate = max(rate, 0.6 * LEARNING_RATE * ((options.iterations or 0) >= 0.75 * STEPS))
     schedule = Schedule.of(options, steps, rate, batches.images, batches.labels)
 
     with seeded(options.seed):

@@ -12,11 +12,14 @@ from scipy import ndimage, special
 from algorithms.imaging.region import Region
 from algorithms.imaging.upright import Grid, resampled
 from algorithms.pipelines.tumor.frame import Frame, as_upright
+from algorithms.pipelines.tumor.task import PITUITARY
 
 # A lesion should show over about this depth. A slab that sees nothing counts as this likely, and no less.
 AGREEMENT_MM, LEAST_LIKELY = 10.0, 0.03
 NEARBY_CELLS, HEAT_CELLS = 5, 32
 OUTLINE_THRESHOLD, FAINTEST_OUTLINE = 0.5, 0.1
+# An adenoma counts as large from this height. Below it, the model can't tell one from the gland.
+TALLEST_GLAND_MM, GLAND_DOUBT = 10.0, 0.3
 
 
 class Look(NamedTuple):
@@ -33,6 +36,13 @@ class Lesion(NamedTuple):
     region: Region
 
 
+class _Piece(NamedTuple):
+    presence: float
+    kinds: np.ndarray
+    shares: np.ndarray
+    grid: Grid
+
+
 @dataclass
 class Agreement:
     """On the grid of the first look, which is along the acquired axis."""
@@ -44,7 +54,8 @@ class Agreement:
         self.grid = self._grid(self.looks[0])
         self.outline = np.mean([self._on_grid(look, look.outlines) for look in self.looks], 0)
         self._strength = np.mean([self._on_grid(look, _strength(look)) for look in self.looks], 0)
-        self.belief = self._agreed(self._strength)
+        self.belief = self._agreed(self._strength).copy()
+        self._pieces = list(self._find_pieces())
 
     @property
     def slabs(self) -> np.ndarray:
@@ -59,23 +70,40 @@ class Agreement:
 
     def lesions(self, threshold: float) -> Iterator[Lesion]:
         """The likeliest first."""
+        for piece in sorted(self._pieces, key=lambda each: -each.presence):
+            if piece.presence < threshold:
+                return
+            native = self.frame.upright.on_voxels(piece.shares, piece.grid)
+            mask = native > min(OUTLINE_THRESHOLD, OUTLINE_THRESHOLD * float(native.max()) / 0.9)
+            if not (region := self.frame.upright.region(mask, self.frame.upright.box(piece.grid))).is_empty:
+                yield Lesion(with_presence(piece.kinds, np.array(piece.presence)), region)
+
+    def _find_pieces(self) -> Iterator[_Piece]:
+        """The belief in what is no larger than a healthy gland is lowered on the way."""
         pieces, _ = ndimage.label(
             self.outline > min(FAINTEST_OUTLINE, self.outline.max() / 2), np.ones((3, 3, 3))
         )
-        found = [
-            (float(self.belief[box][pieces[box] == number].max()), number, box)
-            for number, box in enumerate(ndimage.find_objects(pieces), 1)
-        ]
-        for presence, number, box in sorted(found, key=lambda each: -each[0]):
-            if presence < threshold:
-                return
+        for number, box in enumerate(ndimage.find_objects(pieces), 1):
             around = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
             shares = self.outline[around] * np.isin(pieces[around], (0, number))
             grid = [places[side] for places, side in zip(self.grid, around, strict=True)]
-            native = self.frame.upright.on_voxels(shares, grid)
-            mask = native > min(OUTLINE_THRESHOLD, OUTLINE_THRESHOLD * float(native.max()) / 0.9)
-            if not (region := self.frame.upright.region(mask, self.frame.upright.box(grid))).is_empty:
-                yield Lesion(with_presence(self._kinds(shares, grid), np.array(presence)), region)
+            kinds = self._kinds(shares, grid)
+            if kinds[:-1].argmax() == PITUITARY and self._height(shares) < TALLEST_GLAND_MM:
+                near = tuple(
+                    slice(max(side.start - NEARBY_CELLS // 2, 0), side.stop + NEARBY_CELLS // 2)
+                    for side in box
+                )
+                self.belief[near] *= np.where(np.isin(pieces[near], (0, number)), GLAND_DOUBT, 1)
+            yield _Piece(float(self.belief[box][pieces[box] == number].max()), kinds, shares, grid)
+
+    def _height(self, shares: np.ndarray) -> float:
+        """From head to foot. It is not known of one slice, or without a scale."""
+        geometry = self.frame.upright.volume.geometry
+        if not geometry.has_scale or geometry.shape[0] == 1:
+            return np.inf
+        return np.count_nonzero(shares.max((1, 2)) > shares.max() / 2) * float(
+            np.median(np.diff(self.grid[0]))
+        )
 
     def _grid(self, look: Look) -> Grid:
         return self.frame.grid(look.axis, look.outlines.shape[-1])

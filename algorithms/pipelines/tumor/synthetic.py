@@ -11,7 +11,7 @@ from scipy import ndimage
 from algorithms.segmentation.brain import fill_holes
 from algorithms.training.augment import smooth_noise
 
-LEAST_SYMMETRY, CLEAR_OF_MIDLINE_PIXELS = 0.8, 5
+LEAST_SYMMETRY, CLEAR_OF_MIDLINE_PIXELS = 0.8, 3
 # From T1 values, where the brain is 1, to how other sequences show the same tissue.
 T1_VALUES = (0.0, 0.3, 0.6, 0.85, 1.1, 1.6)
 OTHER_SEQUENCES = ((2.6, 2.5, 1.6, 1.1, 0.8, 0.7), (0.1, 0.25, 1.0, 1.15, 0.9, 0.85))
@@ -84,7 +84,7 @@ def displaced(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The donor, turned and shrunk so that its tumor lies anywhere in the host's brain, as others do."""
     radius = random.uniform(4, 20)
-    zoom = np.clip(np.sqrt(tumor.sum() / np.pi) / radius, 0.8, 2.5)
+    zoom = np.clip(radius_of(tumor) / radius, 0.8, 2.5)
     brainlike = np.abs(ndimage.uniform_filter(host, 7) - 1) < 0.25
     room = ndimage.minimum_filter(brainlike, 11) & (_depth(host) > 12 + radius)
     room[int(0.68 * len(room)) :] = False
@@ -102,6 +102,32 @@ def displaced(
     return (image, shares > 0.5) if (shares > 0.5).any() else None
 
 
+def resized(image: np.ndarray, tumor: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """With its tumor shrunk or swollen to a radius, and the tissue around drawn along."""
+    centre, before = np.argwhere(tumor).mean(0).astype(np.float32)[:, None, None], radius_of(tumor)
+    offsets = np.indices(image.shape, np.float32) - centre
+    distances, still = np.hypot(*offsets).clip(1e-3), 2 * max(before, radius) + 12
+    sources = np.interp(distances, [0, 1.2 * radius, still, 1e4], [0, 1.2 * before, still, 1e4])
+    places = centre + offsets * (sources / distances)
+    image, shares = (
+        ndimage.map_coordinates(each, places, order=1) for each in (image, tumor.astype(np.float32))
+    )
+    return image, shares > 0.5
+
+
+def radius_of(tumor: np.ndarray) -> float:
+    return float(np.sqrt(np.count_nonzero(tumor) / np.pi))
+
+
+def enhanced_at(image: np.ndarray, where: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Brighter in the middle of a region, as a healthy gland is after contrast."""
+    offsets = np.indices(image.shape, np.float32) - np.argwhere(where).mean(0)[:, None, None]
+    spreads = random.uniform(2, [4, 7])[:, None, None]
+    return (image * (1 + random.uniform(0, 0.9) * np.exp(-np.square(offsets / spreads).sum(0) / 2))).astype(
+        np.float32
+    )
+
+
 def restyled(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A healthy volunteer's slice as a clinic might have it: another sequence, or bright vessels and fat."""
     depth = _depth(image)
@@ -112,6 +138,7 @@ def restyled(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
     flattened = np.where(
         image > 0.5, 1 + (image - 1) * random.uniform(0.4, 1), image * random.uniform(1, 1.3)
     )
+    flattened += random.uniform(0, 1.6) * (image - 1.15).clip(0)
     fat = image * (1 + random.uniform(0, 1.2) * (image - 0.5).clip(0, 1))
     sulci = (ndimage.gaussian_filter(image, 2) - image - 0.08).clip(0, 0.15) / 0.15
     vessels = sulci * (smooth_noise(image.shape, 5, random) - 1.2).clip(0, 1) * random.uniform(0, 3)

@@ -29,9 +29,10 @@ TUMOR = Task(
     modality="MR",
     window="",
     blind_spots="It knows three types on contrast T1, and may give one of them to any other lesion. "
-    "It does not look for infarcts, bleeds, demyelination or tumors that do not enhance.",
+    "It does not look for microadenomas, infarcts, bleeds or demyelination.",
     phantom="algorithms.phantoms.head:brain_mri",
     recognise="algorithms.pipelines.tumor.recognition:looks_like_brain_mri",
     exclusive=True,
     prefer="algorithms.pipelines.tumor.recognition:preference",
 )
+PITUITARY = list(TUMOR.classes).index("pituitary")

@@ -156,3 +156,14 @@ def test_the_real_studies(shared_data):
         dice(found["lesion"].mask > 0, np.asarray(nibabel.load(folder / "lesion_mask.nii.gz").dataobj).T > 0)
         > 0.6
     )
+
+
+def test_what_is_no_taller_than_a_healthy_gland_is_no_adenoma():
+    frame = Frame.of(brain(False))
+    low, tall = (Agreement(frame, [seen(frame, 0, np.s_[20:end], (0, 0, 1))]) for end in (22, 24))
+    assert ([*low.lesions(0.5)], low.slabs[:, -1].min() > 0.5) == ([], True)
+    assert (
+        len([*tall.lesions(0.5)])
+        == len([*Agreement(frame, [seen(frame, 0, np.s_[20:22])]).lesions(0.5)])
+        == 1
+    )
