@@ -9,13 +9,14 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.errors import Refused
+from algorithms.imaging.measure import centroid, volume_ml
 from algorithms.imaging.region import Region, bounding_box
 from algorithms.imaging.upright import Grid, Upright, resampled
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.admission import has_gaps, refusal_unless_ct
 from algorithms.pipelines.nodule.recognition import SMALLEST_LUNGS_MM2
 from algorithms.progress import SILENT, Progress
-from algorithms.segmentation.lungs import AIR_HU, LEFT, RIGHT, STEP_MM, find_lungs
+from algorithms.segmentation.lungs import AIR_HU, LEFT, RIGHT, STEP_MM, find_lungs, midline
 
 # The labelled patches hold no more than this, so a model must not be shown more.
 LIMITS_HU = (-1000.0, 400.0)
@@ -24,6 +25,7 @@ MARGIN_MM = 12.0
 THICK_MM, CHILD_YEARS, CHILD_WIDTH_MM = 3.0, 16, 190
 # A lung's cross-section at an end of the series, against its largest, above which the lung goes on.
 OPEN_END_SHARE = 0.12
+SMALLEST_HEART_RADIUS_MM = 40
 SLICES_AT_ONCE = 16
 
 
@@ -82,6 +84,17 @@ class Chest:
             return None
         nearest = voxels[np.square(voxels * 2 * STEP_MM - place).sum(1).argmin()]
         return SIDES[self.lungs[tuple(2 * nearest)]]
+
+    def is_heart(self, region: Region) -> bool:
+        """Whether an outline is as large as a heart and lies across the midline, as no lung's mass does."""
+        geometry = self.upright.volume.geometry
+        radius = (750 / np.pi * volume_ml(region, geometry)) ** (1 / 3)
+        if radius < SMALLEST_HEART_RADIUS_MM:
+            return False
+        return bool(
+            abs(self.upright.to_place(centroid(region, geometry))[2] - midline(self.hu) * STEP_MM)
+            < radius / 2
+        )
 
     def regions(self, progress: Progress = SILENT) -> dict[str, Region]:
         """On the native grid, where the voxels' own density decides the last millimetres."""

@@ -49,7 +49,7 @@ class EnhancedPipeline(NodulePipeline):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self._calibration = model.weights["calibration"].astype(np.float64)
-        self._offsets = np.broadcast_to(model.weights["offset"].astype(np.float64), LEVELS)
+        self._offset = float(model.weights["offset"][0])
         self.network = channels_last(load_arrays(NoduleNet(), model.weights)).eval()
         self.judges = judges_of(model)
 
@@ -77,13 +77,13 @@ class EnhancedPipeline(NodulePipeline):
         found = search.find_candidates(chest, pyramid, SILENT, place)
         found = found.taken(np.flatnonzero(np.linalg.norm(found.places - place, axis=1) <= found.radii + 1))
         found = search.judge_shapes(found, pyramid, self.judges, compute, SILENT)
-        found = search.judge_planes(found, chest, self.network, self._offsets, compute, SILENT)
+        found = search.judge_planes(found, chest, self.network, self._offset, compute, SILENT)
         if len(found) and (found.logits[0] > search.HOPELESS or found.levels[0] < 2):
             return self._spot(chest, found.places[0], found.radii[0], found.logits[0], compute)
         patches = np.array([cut_patch(chest.upright, place, axis, SIZE) for axis in range(3)])
         planes = search.verdicts(self.network, patches, 1, compute)[:, 0] @ search.PLANE_WEIGHTS
         return self._spot(
-            chest, place, 0, planes + search.SHAPE_WEIGHT * search.HOPELESS + self._offsets[0], compute
+            chest, place, 0, planes + search.SHAPE_WEIGHT * search.HOPELESS + self._offset, compute
         )
 
     def _judge_shapes(self, study: Search, progress: Progress) -> None:
@@ -93,7 +93,7 @@ class EnhancedPipeline(NodulePipeline):
 
     def _judge_planes(self, study: Search, progress: Progress) -> None:
         study.candidates = search.judge_planes(
-            study.candidates, study.chest, self.network, self._offsets, study.compute, progress
+            study.candidates, study.chest, self.network, self._offset, study.compute, progress
         )
 
     def _outline(self, study: Search, progress: Progress) -> None:
@@ -116,7 +116,9 @@ class EnhancedPipeline(NodulePipeline):
                 np.count_nonzero(spot.region.mask) * geometry.spacing.prod() > radius**3 for spot in around
             ):
                 continue
-            self._add(study.spots, self._spot(study.chest, place, radius, found.logits[row], study.compute))
+            spot = self._spot(study.chest, place, radius, found.logits[row], study.compute)
+            if not (spot.region.is_empty or study.chest.is_heart(spot.region)):
+                self._add(study.spots, spot)
 
     def _add(self, spots: list[Spot], new: Spot) -> None:
         """A lesion is found several times. The surest stands for it, unless that is a mere part."""

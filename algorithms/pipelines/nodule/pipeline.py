@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from algorithms.compute import Compute
 from algorithms.errors import InputError
+from algorithms.imaging.measure import volume_ml
 from algorithms.imaging.region import Region
 from algorithms.imaging.upright import Upright, resampled
 from algorithms.imaging.volume import Volume
@@ -27,6 +28,8 @@ from algorithms.progress import Progress
 # Candidates down to this probability are kept for the slider, but no more than so many of them.
 WEAKEST, MOST_WEAKER = 0.02, 20
 MOST_FINDINGS = 60
+# No network has seen a mass rated. This share of the rated nodules from 22 mm up is malignant.
+MASS_ML, MASS_MALIGNANT_SHARE = np.pi / 6 * 3.0**3, 0.9
 EXPORTED_SIZE = 72
 NOTHING = np.array([1.0, 0.0, 0.0])
 
@@ -86,7 +89,7 @@ class NodulePipeline(Pipeline):
             or (spot := self.spot_at(chest, place, compute)).region.is_empty
         ):
             raise InputError("There is nothing to outline at this spot. Click on a nodule in a lung.")
-        return describe(chest, *spot)
+        return describe(chest, *_as_mass(spot, chest))
 
     def predict(self, images: Sequence[Volume], compute: Compute, progress: Progress) -> list[Prediction]:
         patches = np.array([middle_patch(image, self.patch_size) for image in images])
@@ -129,7 +132,7 @@ class NodulePipeline(Pipeline):
     def _conclude(self, study: Study, progress: Progress) -> None:
         result, chest = study.result, study.chest
         result.threshold = threshold = self.threshold(study.settings)
-        spots = [spot for spot in study.spots if not spot.region.is_empty]
+        spots = [_as_mass(spot, chest) for spot in study.spots if not spot.region.is_empty]
         result.probabilities = NODULE.named(
             self.combine(np.array([NOTHING, *(s.probabilities for s in spots)]))
         )
@@ -161,6 +164,15 @@ def is_listed(study: Study, probability: float, threshold: float) -> bool:
     return not study.spots or (
         probability >= WEAKEST and weaker < MOST_WEAKER and len(study.spots) < MOST_FINDINGS
     )
+
+
+def _as_mass(spot: Spot, chest: Chest) -> Spot:
+    """However smooth, what is larger than a ball of 3 cm must not be ranked as harmless."""
+    normal, _, malignant = spot.probabilities
+    if volume_ml(spot.region, chest.upright.volume.geometry) < MASS_ML:
+        return spot
+    malignant = max(malignant, MASS_MALIGNANT_SHARE * (1 - normal))
+    return Spot(np.array([normal, 1 - normal - malignant, malignant]), spot.region)
 
 
 def _prepare(study: Study, progress: Progress) -> None:

@@ -107,11 +107,11 @@ def judge_planes(
     found: Candidates,
     chest: Chest,
     network: NoduleNet,
-    offsets: np.ndarray,
+    offset: float,
     compute: Compute,
     progress: Progress,
 ) -> Candidates:
-    """The logits become those of shape and planes together, with the offset of their level."""
+    """The logits become those of shape and planes together."""
     if not len(found):
         return found
     patches = [
@@ -123,8 +123,7 @@ def judge_planes(
     # From afar, every plane is as sharp as the axial one.
     weights = np.where(found.levels[:, None] < ANATOMICAL, PLANE_WEIGHTS, np.mean(PLANE_WEIGHTS))
     logits = SHAPE_WEIGHT * found.logits.clip(None, 1.5 * SUREST)
-    logits += (planes.clip(-SUREST, SUREST) * weights).sum(1)
-    logits += offsets[found.levels]
+    logits += (planes.clip(-SUREST, SUREST) * weights).sum(1) + offset
     return replace(found, logits=logits).taken(np.argsort(-logits))
 
 

@@ -32,8 +32,6 @@ LEVEL_SHARES = np.array([0.33, 0.23, 0.2, 0.16, 0.08])
 # Halfway, the negatives that the network finds hardest begin to fill this share of their places.
 HARD_SHARE, HARD_OF_ALL = 0.4, 0.06
 FALSE_MARKS_A_SCAN = 1.0
-# A mass is the worst thing to miss, and has few rivals: it need only clear the worst of those by this logit.
-MASS_LEVEL, MASS_MARGIN = 3, 0.7
 NEAREST_MISS_MM = 5.0
 
 
@@ -64,7 +62,7 @@ def train_search(
         weights |= to_arrays(judge, f"judge{number}.")
         false_marks += [_false_marks(Source(scan), judge, network, compute) for scan in scans[number::JUDGES]]
     left_out = [[hash_patient(scan.patient) for scan in scans[number::JUDGES]] for number in range(JUDGES)]
-    weights["offset"] = -_thresholds(false_marks)
+    weights["offset"] = np.array([-_threshold(false_marks)], np.float32)
     return weights, {"scans": len(scans), "scans_left_out_by_judge": left_out}
 
 
@@ -130,20 +128,16 @@ def _varied(cubes: np.ndarray, levels: np.ndarray, random: np.random.Generator) 
     return varied + random.normal(0, 12, (len(cubes), 1, 1, 1)).astype(np.float32)
 
 
-def _false_marks(source: Source, judge: BlobNet, network: NoduleNet, compute: Compute) -> search.Candidates:
+def _false_marks(source: Source, judge: BlobNet, network: NoduleNet, compute: Compute) -> np.ndarray:
+    """The logits of the candidates that cover no mark."""
     found = search.find_candidates(source.chest, source.pyramid, SILENT)
     found = search.judge_shapes(found, source.pyramid, [judge], compute, SILENT)
-    found = search.judge_planes(found, source.chest, network, np.zeros(LEVELS), compute, SILENT)
-    reach = np.maximum(1.3 * source.marks[:, 3], NEAREST_MISS_MM)
-    return found.taken((cdist(found.places, source.marks[:, :3]) > reach).all(1))
+    found = search.judge_planes(found, source.chest, network, 0.0, compute, SILENT)
+    reach = np.maximum(source.marks[:, 3] + found.radii[:, None] / 2, NEAREST_MISS_MM)
+    return found.logits[(cdist(found.places, source.marks[:, :3]) > reach).all(1)]
 
 
-def _thresholds(false_marks: Sequence[search.Candidates]) -> np.ndarray:
-    """For each level: between the last false mark that is allowed and the first that is not."""
-    logits, levels = (
-        np.concatenate([getattr(each, name) for each in false_marks]) for name in ("logits", "levels")
-    )
-    allowed = round(FALSE_MARKS_A_SCAN * len(false_marks))
-    usual = np.sort(logits)[::-1][allowed - 1 : allowed + 1].mean() if len(logits) > allowed else 0.0
-    for_masses = min(usual, logits[levels >= MASS_LEVEL].max(initial=0) + MASS_MARGIN)
-    return np.where(np.arange(LEVELS) < MASS_LEVEL, usual, for_masses).astype(np.float32)
+def _threshold(false_marks: Sequence[np.ndarray]) -> float:
+    """Between the last false mark that is allowed and the first that is not."""
+    logits, allowed = np.sort(np.concatenate(false_marks))[::-1], round(FALSE_MARKS_A_SCAN * len(false_marks))
+    return float(logits[allowed - 1 : allowed + 1].mean()) if len(logits) > allowed else 0.0

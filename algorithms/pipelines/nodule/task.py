@@ -24,7 +24,7 @@ NODULE = Task(
     modality="CT",
     window="Lung",
     blind_spots="“Malignant” is learned from radiologists’ ratings, not from pathology. "
-    "It does not look for nodules under 3 mm, lymph nodes, emboli, pneumonia or effusions.",
+    "It does not look for nodules under 3 mm, mediastinal disease, emboli, pneumonia or effusions.",
     phantom="algorithms.phantoms.chest:chest_ct",
     recognise="algorithms.pipelines.nodule.recognition:looks_like_chest_ct",
     exclusive=True,

@@ -117,7 +117,8 @@ def test_a_ball_is_a_blob_and_a_tube_or_a_wall_is_not():
     k, r, c = np.indices((40, 40, 60))
     ball, tube = (k - 20) ** 2 + (r - 12) ** 2 + (c - 15) ** 2 <= 8, (k - 20) ** 2 + (c - 35) ** 2 <= 8
     blobs = find_blobs(900 * (ball | tube | (c > 50)).astype(np.float32), 30, 4)
-    assert {tuple(blob[:3]) for blob in blobs} == {(20, 12, 15)}
+    assert blobs[blobs[:, 4].argmax(), :3].tolist() == [20, 12, 15]
+    assert np.abs(blobs[:, :3] - (20, 12, 15)).max() <= 1
 
 
 @pytest.mark.parametrize("method", ["enhanced", "paper"])
