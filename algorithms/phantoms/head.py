@@ -64,7 +64,10 @@ def _head(space: Space, of: Tissues) -> tuple[np.ndarray, np.ndarray]:
     tapered = space.x * (1 - y / 900)
     cerebrum = np.minimum(space.depth((0, 0, 12), (65, 82, 64), tapered, 2.2), z + 22 + 0.22 * y)
     cerebellum = space.depth((0, 40, -32), (47, 32, 24))
-    stem = np.minimum(space.depth((0, 6, -50), (15, 15, 70)), -z)
+    stem, canal = (
+        space.depth((0, 6, -28), (14, 14, 32)),
+        np.minimum(space.depth((0, 12, -70), (10, 8, 400)), -z - 45),
+    )
     inside = np.maximum(np.maximum(cerebrum, cerebellum), stem)
     vault = space.depth((0, 0, 10), (65, 82, 66), tapered, 2.2)
     skin = np.maximum(
@@ -75,16 +78,26 @@ def _head(space: Space, of: Tissues) -> tuple[np.ndarray, np.ndarray]:
     image = np.full(space.shape, of.air, np.float32)
     paint(image, skin, of.muscle)
     paint(image, np.minimum(skin - 1.2, 5.5 - skin), of.fat)
-    paint(image, np.minimum(np.minimum(skin - 8, -inside - 8), 2 * space.noise(9) - 1.5), of.fat)
+    # Fat lies in thin planes between the muscles, alike on both sides.
+    planes = space.noise(22)
+    paint(
+        image,
+        np.minimum(np.minimum(skin - 4, -inside - 6), 0.6 - 6 * np.abs(planes + planes[..., ::-1])),
+        of.fat,
+    )
     paint(image, inside + 6.5, of.bone)
     paint(image, np.minimum(inside + 4.5, -inside - 2.5), of.marrow)
     paint(image, np.minimum(space.depth((31, -60, -28), (18, 25, 16), side), -inside - 3), of.fat)
     paint(image, np.minimum(space.depth((31, -70, -28), (11.5, 11.5, 11.5), side), -inside - 3), of.fluid + 8)
     paint(image, np.minimum(space.depth((22, -58, -60), (14, 17, 15), side), skin - 6), of.air)
-    paint(image, inside, of.fluid)
+    for centre, radii in (((5, -58, -58), (3, 30, 22)), ((0, -24, -74), (11, 6, 36))):
+        paint(image, np.minimum(space.depth(centre, radii, side), -inside - 6), of.air)
+    paint(image, np.minimum(space.depth((0, -8, -70), (13, 8, 400)), -z - 62), of.marrow)
+    paint(image, np.maximum(inside, canal), of.fluid)
+    paint(image, canal - 3.5, of.white)
 
     # Sulci are where a smooth noise crosses zero, and the cortex follows them in.
-    folds = np.abs(space.noise(11)) * 5 + ((inside - 13) / 3).clip(0)
+    folds = 9 * (stem > -1) + np.abs(space.noise(11)) * 5 + ((inside - 13) / 3).clip(0)
     fissure = side + ((np.minimum(space.depth((0, 0, 0), (90, 42, 36)), 9) + 2) / 2).clip(0) + 9 * (stem > -3)
     crease = np.minimum(np.minimum(folds + 0.25, fissure - 0.4), inside - 0.2)
     paint(image, crease - 0.7, of.grey)
@@ -95,7 +108,7 @@ def _head(space: Space, of: Tissues) -> tuple[np.ndarray, np.ndarray]:
     paint(image, space.depth((3, 2, 26), (5, 36, 10), arched), of.fluid)
     paint(image, space.depth((0, 2, 6), (2, 14, 10)), of.fluid)
     paint(image, space.depth((0, 24, -30), (7, 4, 9)), of.fluid)
-    paint(image, np.minimum(np.minimum(4.5 - side - inside / 1.5, cerebrum), (y + z) / 2), of.vein)
+    paint(image, np.minimum(2.6 + y / 40 - side - inside / 1.5, cerebrum), of.vein)
     return image, inside
 
 

@@ -29,7 +29,7 @@ from algorithms.progress import Progress
 WEAKEST, MOST_WEAKER = 0.02, 20
 MOST_FINDINGS = 60
 # No network has seen a mass rated. This share of the rated nodules from 22 mm up is malignant.
-MASS_ML, MASS_MALIGNANT_SHARE = np.pi / 6 * 3.0**3, 0.9
+MASS_ML, MASS_MALIGNANT_SHARE = np.pi / 6 * 3.0**3, 0.85
 EXPORTED_SIZE = 72
 NOTHING = np.array([1.0, 0.0, 0.0])
 

@@ -21,6 +21,8 @@ SLAB_MM = 3.5
 # Thicker slices than this give reformats that are too coarse to judge.
 THIN_MM = 2.5
 SURVEY_SIZE = 96
+# From the top of the scalp to below the cerebellum of a large head.
+TALLEST_CRANIUM_MM = 160
 # A slab with less of the square in it than this is past the head's end.
 SMALLEST_AREA = 0.04
 
@@ -106,6 +108,13 @@ class Frame:
 
     def shows_head(self, slabs: np.ndarray) -> np.ndarray:
         return np.mean(slabs[:, ::4, ::4] > self.level - self.low, (1, 2)) >= SMALLEST_AREA
+
+    def in_cranium(self, heights: np.ndarray) -> np.ndarray:
+        """A scan may run on into the neck, of which the models have seen little."""
+        geometry = self.upright.volume.geometry
+        if not (geometry.has_scale and geometry.has_orientation and self.head.any()):
+            return np.ones(len(heights), bool)
+        return heights >= self.survey[0][self.head.any((1, 2))].max() - TALLEST_CRANIUM_MM
 
     @cached_property
     def extents(self) -> np.ndarray:

@@ -110,7 +110,8 @@ class Agreement:
 
     def _on_grid(self, look: Look, images: np.ndarray) -> np.ndarray:
         values = as_upright(images, look.axis)
-        return values if look is self.looks[0] else resampled(values, self._grid(look), self.grid)
+        values = values if look is self.looks[0] else resampled(values, self._grid(look), self.grid)
+        return values * self.frame.in_cranium(self.grid[0])[:, None, None]
 
     def _agreed(self, strength: np.ndarray) -> np.ndarray:
         """A tumor goes on into the next slab, and what only looks like one seldom does."""

@@ -30,7 +30,7 @@ from algorithms.training.samples import Sample
 from algorithms.training.validation import set_aside
 
 CLASSES = len(TUMOR.classes)
-STEPS, LEARNING_RATE = 2400, 5e-4
+STEPS, LEARNING_RATE = 1900, 5e-4
 VALIDATION_PARTS = 7
 SELECTION_BUDGET, TUNING_BUDGET, TUNING_POPULATION = 2000, 30, 6
 # The trees learn from this many batches, varied as the network's were: it knows the plain slices by heart.
