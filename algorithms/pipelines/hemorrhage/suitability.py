@@ -11,6 +11,8 @@ from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
 from algorithms.segmentation.brain import fill_holes
 
 CRANIAL_AREA_MM2 = 2000
+# Ribs can enclose as much soft tissue as a skull, but a trunk is larger. Any head has smaller slices too.
+LARGEST_BRAIN_MM2, LARGEST_HEAD_MM2 = 27_000, 40_000
 # Only the skull is mostly filled by what its bone encloses; the spine and the pelvis are not.
 CRANIAL_SHARE = 0.25
 BRAIN_HU = (15, 55)
@@ -29,11 +31,12 @@ def cranial_slabs(slabs: Slabs, brains: np.ndarray) -> np.ndarray:
     """Which slabs clearly cut through a brain in its skull."""
 
     def is_cranial(image: np.ndarray, brain: np.ndarray) -> bool:
-        area = np.count_nonzero(brain)
+        area, whole = np.count_nonzero(brain), np.count_nonzero(fill_holes(image > 0))
         return bool(
-            area * PIXEL_MM**2 >= CRANIAL_AREA_MM2
+            CRANIAL_AREA_MM2 <= area * PIXEL_MM**2 <= LARGEST_BRAIN_MM2
+            and whole * PIXEL_MM**2 <= LARGEST_HEAD_MM2
             and BRAIN_HU[0] <= np.median(image[brain]) <= BRAIN_HU[1]
-            and area >= CRANIAL_SHARE * np.count_nonzero(fill_holes(image > 0))
+            and area >= CRANIAL_SHARE * whole
         )
 
     return np.array([is_cranial(image, brain) for image, brain in zip(slabs.images, brains, strict=True)])

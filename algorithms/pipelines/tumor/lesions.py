@@ -69,8 +69,8 @@ class Agreement:
         return resampled(np.minimum(self._strength, self.belief), self.grid, grid).clip(0, 1), grid
 
     def lesions(self, threshold: float) -> Iterator[Lesion]:
-        """The likeliest first."""
-        for piece in sorted(self._pieces, key=lambda each: -each.presence):
+        """The likeliest first, and of those that are as sure as can be, the largest."""
+        for piece in sorted(self._pieces, key=lambda each: (-each.presence, -each.shares.sum())):
             if piece.presence < threshold:
                 return
             native = self.frame.upright.on_voxels(piece.shares, piece.grid)

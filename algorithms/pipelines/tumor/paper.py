@@ -51,7 +51,9 @@ class PaperPipeline(TumorPipeline):
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
         rounds = max(1, round(self.trees.num_boosted_rounds() * TREE_SHARE.of(slices.settings) / 100))
-        slices.probabilities = self.trees.inplace_predict(slices.features, (0, rounds)).astype(np.float64)
+        slices.probabilities = self.trees.inplace_predict(
+            slices.features, iteration_range=(0, rounds)
+        ).astype(np.float64)
 
     @classmethod
     def train(

@@ -44,7 +44,12 @@ def test_a_tumor_is_outlined_typed_and_shown(result):
     assert outlines_the_tumor(result)
     assert 25 < finding.details["short_axis_mm"] <= finding.diameter_mm < 62
     by_slice = np.array([1 - each.probabilities["no_tumor"] for each in result.slices])
-    assert by_slice[truth.sum((1, 2)) > 500].min() > 0.8 > 0.3 > np.delete(by_slice, np.s_[22:38]).max()
+    assert (
+        by_slice[truth.sum((1, 2)) > 500].min()
+        > 0.8
+        > result.threshold
+        > np.delete(by_slice, np.s_[22:38]).max()
+    )
     assert all(
         sum(each.probabilities.values()) == pytest.approx(1) for each in (result, finding, *result.slices)
     )
@@ -89,7 +94,7 @@ def test_a_picture_is_analyzed_and_gets_no_millimetres():
 def test_the_published_pipeline_runs_every_stage():
     found = analyze("tumor", brain(), "paper")
     assert list(found.seconds)[1:-1] == ["describe", "select", "classify"]
-    assert np.linalg.norm(np.subtract(found.findings[0].centroid_lps, TUMOR_CENTRE)) < 15
+    assert min(np.linalg.norm(np.subtract(f.centroid_lps, TUMOR_CENTRE)) for f in found.findings) < 10
 
 
 def seen(frame, axis, rows, kinds=(1, 0, 0)):
@@ -160,7 +165,7 @@ def test_the_real_studies(shared_data):
     }
     assert [each.status for each in found.values()] == ["nothing_flagged", "nothing_flagged", "flagged"]
     truth = np.asarray(nibabel.load(folder / "lesion_mask.nii.gz").dataobj).T > 0
-    assert dice(found["lesion"].mask == 1, truth) > 0.55
+    assert dice(found["lesion"].mask == 1, truth) > 0.6
 
 
 def test_what_is_no_taller_than_a_healthy_gland_is_no_adenoma():
