@@ -106,12 +106,10 @@ def slices_along(stack: Stack, result: Result) -> np.ndarray | None:
 def class_label(work: Work, task: str, category: str) -> Label:
     """Findings of one class share a colour, so that it can be read off the image."""
     classes = TASKS[task].classes
-    # Red, the first colour, goes to the class that ranks the findings, or else to the second.
-    names = list(classes)
-    first = names.index(TASKS[task].ranked_by) if TASKS[task].ranked_by else 1
-    colour = PALETTE[
-        (names.index(category) - first) % (len(names) if TASKS[task].exclusive else len(PALETTE))
-    ]
+    names, kind = list(classes), TASKS[task]
+    # Red, the first colour, goes to the class that ranks the findings, or else to the commonest.
+    first = names.index(kind.ranked_by) if kind.ranked_by else int(not kind.exclusive)
+    colour = PALETTE[(names.index(category) - first) % (len(names) if kind.exclusive else len(PALETTE))]
     return Label(numbered(work, classes[category]), 0, colour)
 
 
