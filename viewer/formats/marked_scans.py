@@ -29,12 +29,16 @@ def read_marked_scans(folder: Path) -> list[MarkedScan]:
             named = (folder / f"{patient}{suffix}" for suffix in _SUFFIXES if patient)
             if not (file := next(filter(Path.exists, named), None)):
                 raise row.error(f"there is no image or folder named '{patient}'")
-            if place.count(None) not in (0, 3) or "x_mm" not in row.cells:
+            if place.count(None) not in (0, 3):
                 raise row.error("a mark needs x_mm, y_mm and z_mm")
+            if table.name == MARKS and None not in place and not row.number("diameter_mm"):
+                raise row.error("a nodule needs a diameter_mm")
             files[patient], diameter = file, row.number("diameter_mm") or 0
             marks[patient] += [[*place, diameter if diameter > 0 else UNSTATED_DIAMETER_MM]] * (
                 None not in place
             )
+    if not any(marks.values()):
+        raise InputError(f"{folder / MARKS}: no row has a nodule's x_mm, y_mm and z_mm.")
     return [
         MarkedScan(name, partial(load_volume, files[name]), np.array(marks[name], float).reshape(-1, 4))
         for name in sorted(files)

@@ -162,6 +162,16 @@ def test_the_published_tumor_pipeline_trains_every_stage(tomolens, slices, tmp_p
     assert 2 <= record["tuning"]["max_depth"] <= 8
 
 
+@pytest.mark.parametrize(
+    ("rows", "cause"), [("", "no row has"), ("A,1,2,3,", "needs a diameter"), ("A,1,,3,5", "needs x_mm")]
+)
+def test_an_incomplete_list_of_nodules_is_refused(tmp_path, rows, cause):
+    (tmp_path / "A.nii").touch()
+    (tmp_path / "nodules.csv").write_text(f"patient_id,x_mm,y_mm,z_mm,diameter_mm\n{rows}")
+    with pytest.raises(InputError, match=cause):
+        read_marked_scans(tmp_path)
+
+
 def test_the_search_trains_on_marked_scans(tomolens, patches, chest, tmp_path):
     for name in "ABC":
         (tmp_path / f"{name}.nii").write_bytes(chest.read_bytes())

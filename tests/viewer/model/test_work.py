@@ -192,6 +192,13 @@ def test_a_project_of_format_1_opens_whole():
     assert (result.status, result.probabilities["any"], len(result.slices)) == ("flagged", 0.75, 10)
 
 
+def test_a_project_of_format_2_opens_whole():
+    work = read_work(RELEASED / "format-2.tomolens", "f" * 32, GEOMETRY).work
+    shortlist, said = work.shortlist("nodule"), work.segments[0].proposal
+    assert (said.name, said.details) == ("Solid nodule", {"side": "left", "mean_hu": 210})
+    assert (shortlist.cutoff, [each.voxels.count for each in shortlist.proposals]) == (0.5, [12, 30])
+
+
 def test_settings_of_format_1_open_whole(home):
     (home / "settings").mkdir()
     (home / "settings" / "settings.json").write_bytes((RELEASED / "settings-1.json").read_bytes())
