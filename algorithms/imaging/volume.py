@@ -26,8 +26,6 @@ class Acquisition:
     image_type: tuple[str, ...] = ()
     kernel: str = ""
     contrast_agent: str = ""
-    sequence: str = ""
-    """Of an MR image: "contrast T1", "unenhanced T1", "T1" if that is not known, "T2" and so on."""
     age_years: float | None = None
     window: tuple[float, float] | None = None
     """(level, width), in rescaled values."""
@@ -41,6 +39,8 @@ class Acquisition:
     """A screen capture or a picture file, whose values have no physical meaning."""
     may_show_text: bool = False
     """Identity may be burned into the pixels."""
+    sequence: str = ""
+    """Of an MR image: "contrast T1", "unenhanced T1", "T1" if that is not known, "T2" and so on."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,6 +110,7 @@ def test_a_result_lands_on_the_series_that_it_was_started_on(desk, head_folder, 
 
 def test_a_refusal_says_why_and_can_be_overridden(desk, tmp_path):
     panel = desk.open(phantoms.save(phantoms.chest(), tmp_path)).window.side.results
+    desk.workspace.analysis.choose_task("hemorrhage")
     desk.click_on(panel.run)
     assert (panel.status.text(), "no slice shows a brain" in panel.meaning.text()) == ("Not assessed", True)
     desk.click_on(panel.force)

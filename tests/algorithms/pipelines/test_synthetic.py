@@ -19,7 +19,7 @@ def test_a_drawn_bleed_is_dense_and_lies_where_its_kind_does(kind, nearest, deep
     for drawn, outline in [
         each for _ in range(8) if (each := with_bleed(image, brain, kind, random))
     ] or pytest.fail():
-        assert np.mean((drawn - image)[outline]) > 5
+        assert np.median((drawn - image)[outline & (image < 62)]) > 5
         assert depth[outline].min() <= nearest
         assert depth[outline].max() <= deepest
         assert drawn[image >= 99].min() >= 99

@@ -158,7 +158,7 @@ def test_a_damaged_autosave_is_reported_and_never_deleted(home):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "newer version"),
+        ({"format": 3}, "newer version"),
         ({"segments": [{"name": "A"}]}, "not a whole"),
         ({"state": "lost"}, "not a whole"),
     ],
