@@ -173,7 +173,7 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         "tool.examine",
         "Examine a spot",
         "Analyze",
-        "Shift+X",
+        "Shift+F5",
         partial(workspace.tools.choose, "examine"),
         "target",
         lambda: workspace.document and not TASKS[workspace.analysis.task].by_slice,
