@@ -14,6 +14,11 @@ def volume_ml(region: Region, geometry: Geometry) -> float:
     return float(counts @ geometry.voxel_volumes[region.box[0]]) / 1000
 
 
+def ball_radius_mm(region: Region, geometry: Geometry) -> float:
+    """That of a ball of the same volume."""
+    return float((750 / np.pi * volume_ml(region, geometry)) ** (1 / 3))
+
+
 def centroid(region: Region, geometry: Geometry) -> np.ndarray:
     """The centre of mass in LPS. Thick slices weigh more than thin ones."""
     by_row, by_column = region.mask.sum(2), region.mask.sum(1)

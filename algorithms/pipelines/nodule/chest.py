@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.errors import Refused
-from algorithms.imaging.measure import centroid, volume_ml
+from algorithms.imaging.measure import ball_radius_mm, centroid
 from algorithms.imaging.region import Region, bounding_box
 from algorithms.imaging.upright import Grid, Upright, resampled
 from algorithms.imaging.volume import Volume
@@ -88,7 +88,7 @@ class Chest:
     def is_heart(self, region: Region) -> bool:
         """Whether an outline is as large as a heart and lies across the midline, as no lung's mass does."""
         geometry = self.upright.volume.geometry
-        radius = (750 / np.pi * volume_ml(region, geometry)) ** (1 / 3)
+        radius = ball_radius_mm(region, geometry)
         if radius < SMALLEST_HEART_RADIUS_MM:
             return False
         return bool(
@@ -172,11 +172,16 @@ def refusal_by_kind(volume: Volume) -> str | None:
     return None
 
 
-def outline_lungs(volume: Volume, progress: Progress = SILENT) -> dict[str, Region]:
-    """By name. Raises Refused for what is no chest CT."""
+def admitted_chest(volume: Volume, progress: Progress = SILENT) -> Chest:
+    """Raises Refused for what is no chest CT."""
     if reason := refusal_by_kind(volume):
         raise Refused(reason)
-    chest = Chest.with_lungs(volume, progress.part(0, 0.4))
+    chest = Chest.with_lungs(volume, progress)
     if reason := chest.refusal():
         raise Refused(reason)
-    return chest.regions(progress.part(0.6, 1))
+    return chest
+
+
+def outline_lungs(volume: Volume, progress: Progress = SILENT) -> dict[str, Region]:
+    """By name."""
+    return admitted_chest(volume, progress.part(0, 0.4)).regions(progress.part(0.6, 1))

@@ -36,7 +36,7 @@ def describe(chest: Chest, probabilities: np.ndarray, region: Region) -> Finding
     ]
     core = hu[depths >= np.quantile(depths, 0.6)]
 
-    diameter = (6000 / np.pi * measure.volume_ml(region, geometry)) ** (1 / 3)
+    diameter = 2 * measure.ball_radius_mm(region, geometry)
     texture = _texture(core, diameter, chest.thickness)
     deep = hu[depths >= FAT_DEPTH_MM + chest.thickness / 2]
     fat = np.count_nonzero((deep > FAT_HU[0]) & (deep < FAT_HU[1]))

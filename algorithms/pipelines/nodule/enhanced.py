@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from algorithms.compute import Compute
+from algorithms.imaging.measure import ball_radius_mm
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
 from algorithms.networks.blob_net import BlobNet
@@ -21,7 +22,7 @@ from algorithms.pipelines.nodule.chest import Chest
 from algorithms.pipelines.nodule.outline import SIZE, outline_at
 from algorithms.pipelines.nodule.patches import cut_patch
 from algorithms.pipelines.nodule.pipeline import NodulePipeline, Spot, Study, admit, is_listed
-from algorithms.pipelines.nodule.pyramid import LEVELS, WEAKEST, Pyramid
+from algorithms.pipelines.nodule.pyramid import ANATOMICAL, LEVELS, WEAKEST, Pyramid
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.result import Result
 from algorithms.pipelines.stage import Parameter, Stage
@@ -78,7 +79,7 @@ class EnhancedPipeline(NodulePipeline):
         found = found.taken(np.flatnonzero(np.linalg.norm(found.places - place, axis=1) <= found.radii + 1))
         found = search.judge_shapes(found, pyramid, self.judges, compute, SILENT)
         found = search.judge_planes(found, chest, self.network, self._offset, compute, SILENT)
-        if len(found) and (found.logits[0] > search.HOPELESS or found.levels[0] < 2):
+        if len(found) and (found.logits[0] > search.HOPELESS or found.levels[0] < ANATOMICAL):
             return self._spot(chest, found.places[0], found.radii[0], found.logits[0], compute)
         patches = np.array([cut_patch(chest.upright, place, axis, SIZE) for axis in range(3)])
         planes = search.verdicts(self.network, patches, 1, compute)[:, 0] @ search.PLANE_WEIGHTS
@@ -140,7 +141,7 @@ class EnhancedPipeline(NodulePipeline):
             chest.upright, place, radius, partial(search.outlines, self.network, compute)
         )
         # A mass would fill the patch, so it is shown as large as the largest nodules were.
-        radius = (0.75 / np.pi * np.count_nonzero(region.mask) * chest.upright.spacing.prod()) ** (1 / 3)
+        radius = ball_radius_mm(region, chest.upright.volume.geometry)
         patch = cut_patch(chest.upright, centre, 0, SIZE, max(1, radius / LARGEST_RATED_RADIUS_MM))
         _, benign, malignant = self.classify(patch[None], compute)[0]
         presence, share = special.expit(logit), malignant / (benign + malignant)

@@ -17,6 +17,7 @@ from algorithms.pipelines.nodule.chest import LIMITS_HU, Chest
 from algorithms.pipelines.nodule.pyramid import ANATOMICAL, LEVELS, Pyramid, candidates, cubes
 from algorithms.pipelines.nodule.stamps import Stamps, insert
 from algorithms.progress import Progress
+from algorithms.segmentation.lungs import STEP_MM
 from algorithms.training.samples import MarkedScan
 
 # For each level: a piece's voxels, the nodules set into it, and how many pieces a scan gives.
@@ -41,7 +42,7 @@ class Source:
         self.marks = np.array(
             [[*self.chest.upright.to_place(mark[:3]), mark[3] / 2] for mark in scan.marks]
         ).reshape(-1, 4)
-        self._in_lungs = np.argwhere(self.chest.lungs) * np.diff(self.chest.grid[2][:2])
+        self._in_lungs = np.argwhere(self.chest.lungs) * STEP_MM
         self._middle = self._in_lungs.mean(0) if len(self._in_lungs) else np.zeros(3)
 
     def examples(

@@ -25,7 +25,7 @@ from algorithms.pipelines.nodule.patches import cut_patch, patch_grid
 from algorithms.pipelines.nodule.pyramid import LEVELS
 from algorithms.pipelines.nodule.task import NODULE
 from algorithms.pipelines.stage import THRESHOLD
-from algorithms.segmentation.lungs import LEFT, RIGHT
+from algorithms.segmentation.lungs import LEFT, RIGHT, STEP_MM
 
 Layers = Sequence[tuple[np.ndarray, Grid, Tone]]
 Rings = Iterable[tuple[np.ndarray, float, Tone]]
@@ -165,7 +165,7 @@ def _grown(view: View) -> list[Figure]:
     study = view.after
     layers, seeds = (
         _sides(study.grown, study.chest.grid),
-        np.array(study.seeds) * np.diff(study.chest.grid[2][:2]),
+        np.array(study.seeds) * STEP_MM,
     )
     return [
         *(

@@ -16,7 +16,7 @@ from algorithms.imaging.measure import volume_ml
 from algorithms.imaging.region import Region
 from algorithms.imaging.upright import Upright, resampled
 from algorithms.imaging.volume import Volume
-from algorithms.pipelines.nodule.chest import LIMITS_HU, Chest, refusal_by_kind
+from algorithms.pipelines.nodule.chest import LIMITS_HU, Chest, admitted_chest, refusal_by_kind
 from algorithms.pipelines.nodule.description import describe
 from algorithms.pipelines.nodule.patches import FIELD_MM, USUAL_PIXEL_MM, middle_patch, patch_grid
 from algorithms.pipelines.nodule.task import NODULE
@@ -78,12 +78,8 @@ class NodulePipeline(Pipeline):
         ]
 
     def examine(self, volume: Volume, point: np.ndarray, compute: Compute) -> Finding:
-        if reason := refusal_by_kind(volume):
-            raise InputError(reason)
-        chest = Chest.with_lungs(volume)
+        chest = admitted_chest(volume)
         place = chest.upright.to_place(point)
-        if reason := chest.refusal():
-            raise InputError(reason)
         if (
             chest.distances(place[None])[0] > 50
             or (spot := self.spot_at(chest, place, compute)).region.is_empty

@@ -12,7 +12,6 @@ from scipy import ndimage
 from algorithms.imaging.region import bounding_box
 from algorithms.imaging.upright import Grid, Upright
 from algorithms.imaging.volume import Volume
-from algorithms.progress import SILENT, Progress
 
 SIZE = 192
 # The cube is this much wider than the head. The small slices at its ends are not blown up beyond the share.
@@ -93,12 +92,10 @@ class Frame:
     def grid(self, axis: int, size: int = SIZE, widening: float = 1.0) -> Grid:
         return [self.depths(a) if a == axis else self.across(a, size, widening) for a in range(3)]
 
-    def slabs(
-        self, axis: int, size: int = SIZE, widening: float = 1.0, progress: Progress = SILENT
-    ) -> np.ndarray:
+    def slabs(self, axis: int, size: int = SIZE, widening: float = 1.0) -> np.ndarray:
         """(n, size, size), as people look at them, with the background 0."""
         grid, upright = self.grid(axis, size, widening), self.upright
-        values = (_signed(upright.volume) * upright.sampled(grid, progress=progress) - self.low).clip(0)
+        values = (_signed(upright.volume) * upright.sampled(grid) - self.low).clip(0)
         for other in range(3):
             outside = (
                 np.abs(grid[other] - upright.size[other] / 2) > (upright.size + upright.spacing)[other] / 2
