@@ -158,8 +158,11 @@ class Batches:
     def _gland(self, index: int, random: np.random.Generator) -> Row:
         """A normal pituitary. Nearly every labelled slice through the sella has an adenoma, so it is made."""
         image, tumor, choice = self.images[index].astype(np.float32), self._masks[index], random.random()
+        is_axial = self._planes[index] == "axial"
+        if is_axial and random.random() < 0.5 and (base := self._skull_base(tumor, random)) is not None:
+            return _negative(base)
         if choice < 0.4 and synthetic.radius_of(tumor) >= SMALLEST_ADENOMA_PIXELS:
-            radius = random.uniform(*(AXIAL_GLAND_PIXELS if self._planes[index] == "axial" else GLAND_PIXELS))
+            radius = random.uniform(*(AXIAL_GLAND_PIXELS if is_axial else GLAND_PIXELS))
             return _negative(synthetic.resized(image, tumor, radius)[0])
         among = self.outlined & (self.labels[:, PITUITARY] == 0) if choice > 0.7 else ~self._positive
         if (other := self._lookalike(index, among, tumor, random)) is None:
@@ -167,6 +170,14 @@ class Batches:
         if self._positive[other]:
             return self._real(other, random)
         return _negative(synthetic.enhanced_at(self._healthy(other, random).image, tumor, random))
+
+    def _skull_base(self, sella: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
+        for index in choose(self._chances["healthy"] * (self._planes == "axial"), LOOKALIKES, random):
+            if (
+                image := synthetic.with_clivus(self.images[index].astype(np.float32), sella, random)
+            ) is not None:
+                return image
+        return None
 
     def _lookalike_image(
         self, index: int, among: np.ndarray, clear: np.ndarray, random: np.random.Generator

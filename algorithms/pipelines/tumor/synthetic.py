@@ -129,20 +129,43 @@ def enhanced_at(image: np.ndarray, where: np.ndarray, random: np.random.Generato
 
 
 def restyled(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A healthy volunteer's slice as a clinic might have it: another sequence, or bright vessels and fat."""
-    depth = _depth(image)
-    inside = ((depth - random.uniform(8, 13)) / 4).clip(0, 1)
-    if random.random() < 0.35:
-        other = np.array(OTHER_SEQUENCES[random.random() < 0.4]) * random.uniform(0.9, 1.1, len(T1_VALUES))
-        return (image + inside * (np.interp(image, T1_VALUES, other) - image)).astype(np.float32)
+    """A healthy volunteer's slice as a clinic might have it: another sequence, or with contrast."""
+    if random.random() >= 0.3:
+        return with_contrast(image, random)
+    other = np.array(OTHER_SEQUENCES[random.random() < 0.4]) * random.uniform(0.9, 1.1, len(T1_VALUES))
+    inside = ((_depth(image) - random.uniform(8, 13)) / 4).clip(0, 1)
+    return (image + inside * (np.interp(image, T1_VALUES, other) - image)).astype(np.float32)
+
+
+def with_contrast(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A flatter brain with bright vessels. Around it, fat, marrow and mucosa shine, as deep as any tumor."""
+    brain = _brain(image)
+    level = image / max(float(np.median(image[brain > 0.5])), 0.5) if (brain > 0.5).any() else image
     flattened = np.where(
-        image > 0.5, 1 + (image - 1) * random.uniform(0.4, 1), image * random.uniform(1, 1.3)
+        level > 0.5, 1 + (level - 1) * random.uniform(0.4, 1), level * random.uniform(1, 1.3)
     )
-    flattened += random.uniform(0, 1.6) * (image - 1.15).clip(0)
-    fat = image * (1 + random.uniform(0, 1.2) * (image - 0.5).clip(0, 1))
-    sulci = (ndimage.gaussian_filter(image, 2) - image - 0.08).clip(0, 0.15) / 0.15
+    flattened += random.uniform(0, 1.6) * (level - 1.3).clip(0)
+    sulci = (ndimage.gaussian_filter(level, 2) - level - 0.08).clip(0, 0.15) / 0.15
     vessels = sulci * (smooth_noise(image.shape, 5, random) - 1.2).clip(0, 1) * random.uniform(0, 3)
-    return inside * (flattened + vessels) + (1 - inside) * fat
+    patches = 1 + random.uniform(0, 0.5) * (1 + smooth_noise(image.shape, 16, random)).clip(0, 2)
+    fat = level * (1 + random.uniform(0, 1.6) * (level - 0.4).clip(0, 1)) * patches
+    return brain * (flattened + vessels) + (1 - brain) * np.minimum(fat, random.uniform(2.2, 3.2))
+
+
+def with_clivus(image: np.ndarray, sella: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
+    """A healthy axial slice with contrast and fatty marrow near the sella, if it passes under the brain."""
+    row, column = np.argwhere(sella).mean(0).astype(int)
+    brain, rows = _brain(image), np.arange(row - 12, min(row + 22, len(image)))
+    bony = rows[brain[rows, column - 5 : column + 6].max(1) < 0.5]
+    if len(bony) < 12 or _depth(image)[row, column] < 35:
+        return None
+    middle = np.array([bony[-1] - random.uniform(3, 9), len(image) / 2 + random.normal(0, 1)])
+    offsets = np.indices(image.shape, np.float32) - middle[:, None, None]
+    reach = np.sum((offsets / random.uniform([5, 7], [11, 13])[:, None, None]) ** 4, 0)
+    share = (1.4 - reach + 0.3 * smooth_noise(image.shape, 8, random)).clip(0, 1) * (1 - brain)
+    marrow = random.uniform(1.7, 2.8) * (1 + 0.1 * smooth_noise(image.shape, 4, random))
+    image = with_contrast(image, random)
+    return (image + share * (marrow - image).clip(0)).astype(np.float32)
 
 
 def rescanned(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -164,6 +187,18 @@ def rescanned(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def _around(region: np.ndarray, reach: float, fade: float) -> np.ndarray:
     return ((reach - _distance(~region)) / fade).clip(0, 1)
+
+
+def _brain(image: np.ndarray) -> np.ndarray:
+    """Shares, on a T1 without contrast: what is thick and bright, with the folds between."""
+    small, deep = image[::2, ::2], _depth(image)[::2, ::2] > 9
+    bright = small > 0.62 * np.quantile(small[deep], 0.92) if deep.any() else deep
+    core = ndimage.minimum_filter(bright & deep, 4)
+    pieces, _ = ndimage.label(ndimage.maximum_filter(core, 4))
+    large = np.bincount(pieces.ravel()) > 120
+    large[0] = False
+    closed = fill_holes(ndimage.minimum_filter(ndimage.maximum_filter(large[pieces], 7), 5))
+    return ndimage.uniform_filter(closed.repeat(2, 0).repeat(2, 1).astype(np.float32), 3)
 
 
 def _depth(image: np.ndarray) -> np.ndarray:
