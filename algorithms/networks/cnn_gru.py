@@ -14,10 +14,12 @@ class CnnGru(nn.Module):
     mean: torch.Tensor
     scale: torch.Tensor
 
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, features: int, classes: int, channels: int = 3, recurrent: bool = True) -> None:
+        """The last two leave a part out, to measure what it adds. A dense layer stands in for the GRU."""
         super().__init__()
+        self._channels, row = channels, MAPS[-1] * (SIZE // 8)
         layers: list[nn.Module] = []
-        for number, (inputs, outputs) in enumerate(zip((3, *MAPS), MAPS, strict=False)):
+        for number, (inputs, outputs) in enumerate(zip((channels, *MAPS), MAPS, strict=False)):
             pooling = [nn.MaxPool2d(2)] * (number < 3)
             # Without normalisation, the paper's learning rate diverges.
             layers += [
@@ -26,9 +28,10 @@ class CnnGru(nn.Module):
                 nn.BatchNorm2d(outputs),
                 nn.ReLU(),
             ]
-        self.convolutions, self.gru = (
-            nn.Sequential(*layers),
-            nn.GRU(MAPS[-1] * (SIZE // 8), UNITS, batch_first=True),
+        self.convolutions = nn.Sequential(*layers)
+        self.gru = nn.GRU(row, UNITS, batch_first=True) if recurrent else None
+        self.flat = nn.Sequential(
+            *(() if recurrent else (nn.Flatten(), nn.Linear(row * (SIZE // 8), UNITS), nn.Tanh()))
         )
         self.dense = nn.Sequential(
             *(nn.Dropout(DROPOUT), nn.Linear(UNITS + features, 256), nn.ReLU()),
@@ -40,8 +43,9 @@ class CnnGru(nn.Module):
         self.register_buffer("scale", torch.ones(features))
 
     def forward(self, images: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        maps = self.convolutions(images.contiguous(memory_format=torch.channels_last))
+        maps = self.convolutions(images[:, : self._channels].contiguous(memory_format=torch.channels_last))
         with torch.autocast(images.device.type, enabled=False):
-            last = self.gru(maps.float().permute(0, 2, 3, 1).flatten(2))[1][0]
+            rows = maps.float().permute(0, 2, 3, 1).flatten(2)
+            last = self.gru(rows)[1][0] if self.gru else self.flat(rows)
         standard = ((features - self.mean) / self.scale).clamp(-4, 4) * self.selected
         return self.dense(torch.cat([last, standard / 2], 1)).float()

@@ -69,7 +69,7 @@ class SqueezeExcitation(nn.Module):
 class ScSeDenseNet(nn.Module):
     """Each dense block ends in excitation, and each transition in a self-calibrated convolution."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, calibrated: bool = True, excited: bool = True) -> None:
         super().__init__()
         parts: dict[str, nn.Module] = {
             "conv0": nn.Conv2d(3, 64, 7, 2, 3, bias=False),
@@ -84,10 +84,10 @@ class ScSeDenseNet(nn.Module):
             if number == 1:
                 # The first block is a third of the work, and as good for MRI as ImageNet left it.
                 nn.Sequential(*parts.values()).requires_grad_(False)
-            parts[f"excitation{number}"] = SqueezeExcitation(width)
+            parts[f"excitation{number}"] = SqueezeExcitation(width) if excited else nn.Identity()
             if number < len(BLOCKS):
                 parts[f"transition{number}"], width = _transition(width), width // 2
-                parts[f"calibration{number}"] = SelfCalibrated(width)
+                parts[f"calibration{number}"] = SelfCalibrated(width) if calibrated else nn.Identity()
         self.features = nn.Sequential(
             OrderedDict(parts | {"norm5": nn.BatchNorm2d(width), "relu5": nn.ReLU()})
         )

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from algorithms.optimizers.registry import OPTIMIZERS
 from algorithms.optimizers.search import Search
+from algorithms.progress import Progress
 
-RECORDED_POINTS = 50
+POPULATION, RECORDED_POINTS = 20, 50
 
 
 def to_bits(positions: np.ndarray) -> np.ndarray:
@@ -25,7 +27,7 @@ class SubsetCost:
     def __init__(
         self, features: np.ndarray, labels: np.ndarray, held_out: np.ndarray, device: torch.device
     ) -> None:
-        self._classes = []
+        self.features, self._classes = features.shape[1], []
         for column in labels.reshape(len(labels), -1).T:
             fitting, scoring = (side & ~np.isnan(column) for side in (~held_out, held_out))
             if not (fitting.any() and scoring.any()):
@@ -47,6 +49,17 @@ class SubsetCost:
             slopes = (scores @ truth / scores.square().sum(1).clamp(min=1e-12)).clamp(min=0)
             errors.append((slopes[:, None] * scores - truth).square().mean(1).sqrt())
         return torch.stack(errors).mean(0).cpu().numpy()
+
+
+def select(cost: SubsetCost, optimizer: str | None, budget: int, seed: int, progress: Progress) -> Search:
+    """Without an optimizer, or if one ends with no feature, all are kept."""
+    search, everything = (
+        Search(cost, cost.features, budget, POPULATION, seed, progress),
+        np.ones((1, cost.features)),
+    )
+    OPTIMIZERS[optimizer](search) if optimizer else search.evaluate(everything)
+    search.best = search.best if to_bits(search.best).any() else everything[0]
+    return search
 
 
 def selection_record(search: Search, optimizer: str) -> dict[str, Any]:

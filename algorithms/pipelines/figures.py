@@ -53,7 +53,14 @@ class Bars:
     are_shares: bool = True
 
 
-Figure = Picture | Curves | Bars
+@dataclass(frozen=True, eq=False)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Figure = Picture | Curves | Bars | Table
 
 
 class View(NamedTuple):

@@ -38,6 +38,8 @@ class Method:
     """The class, as "module:name"."""
     lessons: str = ""
     """Likewise, a `Lesson` for each of its stages' keys."""
+    is_published: bool = False
+    """It follows a paper, so it is never fine-tuned, and the task's experiments are about it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,8 @@ class Task:
     organs: Organs | None = None
     phantom: str = ""
     """A function, as "module:name", that makes an axial study for the demo."""
+    experiments: str = ""
+    """A function, as "module:name", from a `Bench` to its paper's `Comparison`s."""
     prefer: str = ""
     """A function, as "module:name", from an acquisition and its geometry to a `Preference`."""
 

@@ -15,16 +15,23 @@ from algorithms.imaging.volume import Volume
 from algorithms.pipelines.figures import Figure, Lesson, View
 from algorithms.pipelines.pipeline import Pipeline
 from algorithms.pipelines.registry import find_task
+from algorithms.pipelines.reproduced import in_brief, shipped_tables
 from algorithms.pipelines.result import Result
 from algorithms.pipelines.stage import Parameter, run_stages
 from algorithms.progress import Progress
+
+CLAIMS = (
+    "These figures are not of this study. They are from public data, on patients whom each variant had not "
+    "seen. ▲ and ▼ mark an AUC clearly above or below that of the paper's own choice. Our data is smaller "
+    "than the authors', so a claim that is not met is not reproduced here, rather than refuted."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
     title: str
     about: str
-    seconds: float
+    seconds: float | None
     figures: list[Figure]
     parameters: list[tuple[Parameter, float]]
     notes: list[str]
@@ -101,7 +108,17 @@ class Walk:
             ]
             figures = lesson.show(View(self.pipeline, self.states[number], self.states[number + 1], point))
             steps.append(Step(stage.title, lesson.about, self.seconds[number], figures, values, notes))
-        return steps
+        return steps + self._claims()
+
+    def _claims(self) -> list[Step]:
+        model = self.pipeline.model
+        tables = (
+            shipped_tables(model.task) if find_task(model.task).methods[model.method].is_published else []
+        )
+        shown: list[Figure] = [
+            in_brief(each["title"], each["rows"]) for each in tables if each["is_headline"]
+        ]
+        return [Step("The paper's tables, rerun", CLAIMS, None, shown, [], [])] * bool(shown)
 
     @property
     def _lessons(self) -> list[Lesson]:

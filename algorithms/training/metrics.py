@@ -15,49 +15,56 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float | None:
     return float(roc_auc_score(truth[known], scores[known])) if len(np.unique(truth[known])) == 2 else None
 
 
-def auc_interval(truth: np.ndarray, scores: np.ndarray, patients: np.ndarray) -> list[float] | None:
-    """The 95% interval from resampling whole patients, whose slices are not independent."""
+def resampled_auc(truth: np.ndarray, scores: np.ndarray, patients: np.ndarray) -> np.ndarray:
+    """Of resamples of whole patients, whose slices are not independent. NaN where one lacks a kind."""
     _, patients = np.unique(patients, return_inverse=True)
     _, ranks = np.unique(scores, return_inverse=True)
-    count, random, areas = patients.max() + 1, np.random.default_rng(0), []
+    count, random, areas = patients.max() + 1, np.random.default_rng(0), np.full(BOOTSTRAPS, np.nan)
     # The scores are ranked once; each resample only reweights them.
-    for _ in range(BOOTSTRAPS):
+    for draw in range(BOOTSTRAPS * (count > 1)):
         weights = np.bincount(random.integers(count, size=count), minlength=count)[patients]
-        positive, negative = np.bincount(ranks, weights * truth), np.bincount(ranks, weights * (1 - truth))
+        positive, negative = (np.bincount(ranks, weights * (truth == kind)) for kind in (1, 0))
         if pairs := positive.sum() * negative.sum():
-            areas.append(positive @ (negative.cumsum() - negative / 2) / pairs)
-    return np.quantile(areas, [0.025, 0.975]).tolist() if areas and count > 1 else None
+            areas[draw] = positive @ (negative.cumsum() - negative / 2) / pairs
+    return areas
+
+
+def interval(resampled: np.ndarray) -> list[float] | None:
+    """The middle 95%."""
+    return None if np.isnan(resampled).all() else np.nanquantile(resampled, [0.025, 0.975]).tolist()
 
 
 def mean_interval(values: np.ndarray, patients: np.ndarray) -> list[float] | None:
-    """The same for a mean, such as an accuracy."""
+    """Of a mean, such as an accuracy, from resampling whole patients."""
     _, patients = np.unique(patients, return_inverse=True)
     sums, counts = np.bincount(patients, values), np.bincount(patients)
     if len(counts) < 2:
         return None
     draws = np.random.default_rng(0).integers(len(counts), size=(BOOTSTRAPS, len(counts)))
-    return np.quantile(sums[draws].sum(1) / counts[draws].sum(1), [0.025, 0.975]).tolist()
+    return interval(sums[draws].sum(1) / counts[draws].sum(1))
 
 
 def class_scores(
     truth: np.ndarray, scores: np.ndarray, patients: np.ndarray, threshold: float
 ) -> dict[str, Any]:
     """AUC, and the papers' measures at a threshold. A measure that the rows can't give is None."""
+    known, area = ~np.isnan(truth), auc(truth, scores)
+    span = None if area is None else interval(resampled_auc(truth[known], scores[known], patients[known]))
+    return {"auc": area, "auc_interval": span, **measures(truth, scores >= threshold)}
+
+
+def measures(truth: np.ndarray, said: np.ndarray) -> dict[str, Any]:
     known = ~np.isnan(truth)
-    truth, scores, patients = truth[known], scores[known], patients[known]
-    tn, fp, fn, tp = np.bincount(2 * truth.astype(int) + (scores >= threshold), minlength=4).tolist()
-    area = auc(truth, scores)
+    tn, fp, fn, tp = np.bincount((2 * truth[known] + said[known]).astype(int), minlength=4).tolist()
     return {
         "positives": tp + fn,
         "negatives": tn + fp,
-        "auc": area,
-        "auc_interval": None if area is None else auc_interval(truth, scores, patients),
         "confusion": {"tp": tp, "fp": fp, "fn": fn, "tn": tn},
         "precision": _ratio(tp, tp + fp),
         "recall": _ratio(tp, tp + fn),
         "specificity": _ratio(tn, tn + fp),
         "f_measure": _ratio(2 * tp, 2 * tp + fp + fn),
-        "accuracy": _ratio(tp + tn, len(truth)),
+        "accuracy": _ratio(tp + tn, tp + tn + fp + fn),
         "mcc": _ratio(tp * tn - fp * fn, math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
     }
 

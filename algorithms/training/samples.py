@@ -44,6 +44,8 @@ class MarkedScan:
     image: Callable[[], Volume]
     marks: np.ndarray
     """(n, 4): LPS and a diameter, in millimetres."""
+    doubtful: int = 0
+    """So many of the last marks are neither surely a lesion nor surely none."""
 
 
 def patient_numbers(samples: Sequence[Sample]) -> np.ndarray:

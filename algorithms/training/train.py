@@ -23,6 +23,8 @@ def train(
     compute: Compute,
     progress: Progress,
 ) -> Model:
+    if options.base and task.methods[method].is_published:
+        raise InputError("The published pipeline can't be fine-tuned. Train it anew on all the data.")
     truth = task.suspicions(np.array([sample.labels for sample in samples]))
     labelled = [sample for sample, value in zip(samples, truth, strict=True) if not np.isnan(value)]
     for value, kind in ((1, "with"), (0, "without")):

@@ -12,11 +12,12 @@ from viewer.cli.demo import demo
 from viewer.cli.evaluate import evaluate
 from viewer.cli.info import info
 from viewer.cli.measure import measure
+from viewer.cli.reproduce import reproduce
 from viewer.cli.segment import segment
 from viewer.cli.train import train
 from viewer.cli.view import view
 
-COMMANDS = (view, demo, info, convert, measure, analyze, train, evaluate)
+COMMANDS = (view, demo, info, convert, measure, analyze, train, evaluate, reproduce)
 ABOUT = """An offline viewer for CT and MRI. For research and teaching only: not a medical device.
 
 `tomolens [PATH...]` opens the window."""

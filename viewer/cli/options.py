@@ -47,5 +47,13 @@ MethodName = Annotated[str | None, typer.Option("--method", help="By default, th
 ModelFolder = Annotated[
     Path | None, typer.Option("--model", metavar="DIR", help="A folder that `tomolens train` wrote.")
 ]
+DataSets = Annotated[list[Path], typer.Argument(help="Folders, each with an index.csv.")]
+Seed = Annotated[int, typer.Option("--seed", min=0)]
+Iterations = Annotated[
+    int | None, typer.Option("--iterations", min=1, help="By default, the method's own number.")
+]
+Scans = Annotated[
+    Path | None, typer.Option("--scans", metavar="DIR", help="Whole chest scans with a nodules.csv.")
+]
 Folds = Annotated[str | None, typer.Option("--folds", metavar="0,1,2", help="By default, all rows.")]
 Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], typer.Option("--device", help="Where to compute.")]

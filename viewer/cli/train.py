@@ -15,7 +15,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 def train(
     task: options.TaskName,
-    datasets: Annotated[list[Path], typer.Argument(help="Folders, each with an index.csv.")],
+    datasets: options.DataSets,
     out: options.OutFolder,
     method: options.MethodName = None,
     base: Annotated[
@@ -25,15 +25,10 @@ def train(
         ),
     ] = None,
     folds: options.Folds = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    iterations: Annotated[
-        int | None, typer.Option(min=1, help="By default, the method's own number.")
-    ] = None,
+    seed: options.Seed = 0,
+    iterations: options.Iterations = None,
     optimizer: Annotated[str | None, typer.Option(help="For a published method's searches.")] = None,
-    scans: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Whole scans with a nodules.csv, to train the search on."),
-    ] = None,
+    scans: options.Scans = None,
     licence: Annotated[str | None, typer.Option(help="Of the weights, for the model's card.")] = None,
     device: options.Device = "auto",
 ) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,7 @@ def read_marked_scans(folder: Path) -> list[MarkedScan]:
     """A row without a place lists a scan that has no lesion."""
     if not (folder / MARKS).is_file():
         raise InputError(f"{folder}: marked scans need a {MARKS}.")
-    marks, files = defaultdict[str, list[list[float | None]]](list), {}
+    marks, doubtful, files = defaultdict[str, list[list[float | None]]](list), Counter[str](), {}
     for table in (path for path in (folder / MARKS, folder / DOUBTFUL) if path.is_file()):
         for row in read_table(table, "patient_id"):
             patient, place = row.text("patient_id"), [row.number(f"{axis}_mm") for axis in "xyz"]
@@ -37,9 +37,15 @@ def read_marked_scans(folder: Path) -> list[MarkedScan]:
             marks[patient] += [[*place, diameter if diameter > 0 else UNSTATED_DIAMETER_MM]] * (
                 None not in place
             )
+            doubtful[patient] += table.name == DOUBTFUL and None not in place
     if not any(marks.values()):
         raise InputError(f"{folder / MARKS}: no row has a nodule's x_mm, y_mm and z_mm.")
     return [
-        MarkedScan(name, partial(load_volume, files[name]), np.array(marks[name], float).reshape(-1, 4))
+        MarkedScan(
+            name,
+            partial(load_volume, files[name]),
+            np.array(marks[name], float).reshape(-1, 4),
+            doubtful[name],
+        )
         for name in sorted(files)
     ]

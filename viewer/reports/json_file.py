@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from viewer.formats.atomic import replacing
+from viewer.formats.atomic import write_text
 
 
 def write_json(path: Path, content: object) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")

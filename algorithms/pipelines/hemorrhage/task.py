@@ -26,11 +26,13 @@ HEMORRHAGE = Task(
             "Fuzzy c-means, HoG, LBP and LTP, cuckoo search and a GRU",
             "algorithms.pipelines.hemorrhage.paper:PaperPipeline",
             "algorithms.pipelines.hemorrhage.lessons:PAPER",
+            is_published=True,
         ),
     },
     modality="CT",
     window="Brain",
     blind_spots="It does not look for infarcts, fractures, tumors or mass effect.",
     phantom="algorithms.phantoms.head:head_ct",
+    experiments="algorithms.pipelines.hemorrhage.experiments:comparisons",
     recognise="algorithms.pipelines.hemorrhage.recognition:looks_like_head_ct",
 )

@@ -77,10 +77,10 @@ class PaperPipeline(NodulePipeline):
     def spot_at(self, chest: Chest, place: np.ndarray, compute: Compute) -> Spot:
         grid = chest.upright.grid(1.0, place - CLICK_REACH_MM, place + CLICK_REACH_MM)
         voxel = np.rint(place - [places[0] for places in grid]).astype(int)
-        for piece in _pieces(chest, grid, SMALLEST_MM, SILENT):
+        for piece in pieces_of(chest, grid, SMALLEST_MM, SILENT):
             if np.abs(np.argwhere(piece.mask) + piece.corner - voxel).max(1).min() <= 1:
                 return Spot(
-                    self.classify(_patch(chest, piece, grid)[None], compute)[0], _native(chest, piece, grid)
+                    self.classify(patch_of(chest, piece, grid)[None], compute)[0], _native(chest, piece, grid)
                 )
         return Spot(NOTHING, Region.of(np.zeros((1, 1, 1), bool)))
 
@@ -147,13 +147,13 @@ def _mend(study: Mining, progress: Progress) -> None:
 
 
 def _mine(study: Mining, progress: Progress) -> None:
-    study.pieces = _pieces(
+    study.pieces = pieces_of(
         study.chest, study.chest.fine_grid, SMALLEST_DIAMETER.of(study.settings), progress
     )[:MOST_CANDIDATES]
 
 
 def _describe(study: Mining, progress: Progress) -> None:
-    patches = [_patch(study.chest, piece, study.chest.fine_grid) for piece in progress.over(study.pieces)]
+    patches = [patch_of(study.chest, piece, study.chest.fine_grid) for piece in progress.over(study.pieces)]
     study.described = (
         study.compute.batched(described, np.array(patches), 64)
         if patches
@@ -161,14 +161,19 @@ def _describe(study: Mining, progress: Progress) -> None:
     )
 
 
-def _pieces(chest: Chest, grid: Grid, smallest: float, progress: Progress) -> list[Region]:
+def pieces_of(
+    chest: Chest, grid: Grid, smallest: float, progress: Progress, rules: bool = True
+) -> list[Region]:
     inside = resampled(chest.lungs > 0, chest.grid, grid) > 0.6
-    return mine_candidates(chest.upright.sampled(grid, LIMITS_HU), inside, smallest, progress)
+    return mine_candidates(chest.upright.sampled(grid, LIMITS_HU), inside, smallest, progress, rules)
 
 
-def _patch(chest: Chest, piece: Region, grid: Grid) -> np.ndarray:
-    place = np.add(ndimage.center_of_mass(piece.mask), piece.corner) + [places[0] for places in grid]
-    return cut_patch(chest.upright, place, 0, SIZE, zoom_for(max(piece.mask.shape) / 2.6))
+def middle_of(piece: Region, grid: Grid) -> np.ndarray:
+    return np.add(ndimage.center_of_mass(piece.mask), piece.corner) + [places[0] for places in grid]
+
+
+def patch_of(chest: Chest, piece: Region, grid: Grid) -> np.ndarray:
+    return cut_patch(chest.upright, middle_of(piece, grid), 0, SIZE, zoom_for(max(piece.mask.shape) / 2.6))
 
 
 def _native(chest: Chest, piece: Region, grid: Grid) -> Region:

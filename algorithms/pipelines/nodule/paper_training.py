@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from algorithms.compute import Compute
-from algorithms.errors import InputError
+from algorithms.features.shape import SHAPE_FEATURES
 from algorithms.networks.cnn_gru import SIZE, CnnGru
 from algorithms.networks.weights import channels_last, to_arrays
-from algorithms.optimizers.registry import OPTIMIZERS
 from algorithms.optimizers.search import Search
-from algorithms.optimizers.selection import SubsetCost, selection_record, to_bits
+from algorithms.optimizers.selection import SubsetCost, select, selection_record, to_bits
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.nodule.batches import BATCH, Batches
 from algorithms.pipelines.nodule.paper import FEATURES, MAP_VALUES, described, logits, probabilities
@@ -34,28 +33,68 @@ SELECTION_BUDGET, OPTIMIZER = 2000, "sooty-tern-repaired"
 SPECIFICITY = 0.995
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """By default the paper's. Anything else leaves a stage out, to measure what it adds."""
+
+    optimizer: str | None = OPTIMIZER
+    patterns: bool = True
+    recurrent: bool = True
+
+    def network(self) -> CnnGru:
+        return CnnGru(FEATURES, len(NODULE.classes), 3 if self.patterns else 1, self.recurrent)
+
+
 def train_paper(
     samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
 ) -> Model:
-    if options.base:
-        raise InputError("The published pipeline can't be fine-tuned. Train it anew on all the data.")
     fitted, validation = set_aside(samples, strata(samples), VALIDATION_PARTS, None, options.seed)
-    batches = Batches(fitted, progress.part(0, 0.03, "Reading the patches"))
-    features = _rows(fitted, compute, progress.part(0.03, 0.08, "Describing the patches"))[:, MAP_VALUES:]
-    held_out = split_by_patient(fitted, strata(fitted), 2, options.seed) == 1
-    cost = SubsetCost(features, np.column_stack(truths(fitted)), held_out, compute.device)
-    search = Search(
-        cost, FEATURES, SELECTION_BUDGET, 20, options.seed, progress.part(0.08, 0.1, "Selecting features")
+    features = described_rows(fitted, compute, progress.part(0, 0.05, "Describing the patches"))[
+        :, MAP_VALUES:
+    ]
+    optimizer = options.optimizer or OPTIMIZER
+    network, search = fitted_network(
+        fitted, features, Recipe(optimizer), options, compute, progress.part(0.05, 0.98)
     )
-    OPTIMIZERS[options.optimizer or OPTIMIZER](search)
 
-    steps = max(50, EPOCHS * len(fitted) // BATCH)
+    found = probabilities(
+        network, described_rows(validation, compute, progress.part(0.98, 1, "Validating")), compute
+    )
+    negatives = 1 - found[truths(validation)[0] == 0, 0]
+    threshold = float(np.clip(np.quantile(negatives, SPECIFICITY), 0.5, 0.99)) if len(negatives) else 0.5
+    model = Model(NODULE.name, "paper", round(threshold, 3), to_arrays(network))
+    record = {"steps": options.iterations or _steps(fitted), "selection": selection_record(search, optimizer)}
+    model.card.validation = validation_scores(validation, found) | record
+    return model
+
+
+def fitted_network(
+    samples: Sequence[Sample],
+    features: np.ndarray,
+    recipe: Recipe,
+    options: TrainingOptions,
+    compute: Compute,
+    progress: Progress,
+) -> tuple[CnnGru, Search]:
+    batches = Batches(samples, progress.part(0, 0.03, "Reading the patches"))
+    offered = recipe.patterns | (np.arange(FEATURES) >= FEATURES - SHAPE_FEATURES)
+    held_out = split_by_patient(samples, strata(samples), 2, options.seed) == 1
+    cost = SubsetCost(features * offered, np.column_stack(truths(samples)), held_out, compute.device)
+    search = select(
+        cost,
+        recipe.optimizer,
+        SELECTION_BUDGET,
+        options.seed,
+        progress.part(0.03, 0.05, "Selecting features"),
+    )
+    selected, parts = to_bits(search.best) & offered, np.array([recipe.patterns, recipe.recurrent])
     schedule = replace(
-        Schedule.of(options, steps, LEARNING_RATE, batches.images, to_bits(search.best)), momentum=MOMENTUM
+        Schedule.of(options, _steps(samples), LEARNING_RATE, batches.images, selected, parts),
+        momentum=MOMENTUM,
     )
     with seeded(options.seed):
-        network = CnnGru(FEATURES, len(NODULE.classes))
-        network.selected.copy_(torch.from_numpy(to_bits(search.best)))
+        network = recipe.network()
+        network.selected.copy_(torch.from_numpy(selected))
         network.mean.copy_(torch.from_numpy(features.mean(0)))
         network.scale.copy_(torch.from_numpy(features.std(0) + 0.01))
         channels_last(network).to(compute.device)
@@ -70,18 +109,15 @@ def train_paper(
                 found = logits(network, rows)
             return one_of_loss(found, possible).mean()
 
-        fit(network, loss, schedule, progress.part(0.1, 0.98, "Training the CNN-GRU"))
-
-    found = probabilities(network, _rows(validation, compute, progress.part(0.98, 1, "Validating")), compute)
-    negatives = 1 - found[truths(validation)[0] == 0, 0]
-    threshold = float(np.clip(np.quantile(negatives, SPECIFICITY), 0.5, 0.99)) if len(negatives) else 0.5
-    model = Model(NODULE.name, "paper", round(threshold, 3), to_arrays(network))
-    record = {"steps": schedule.steps, "selection": selection_record(search, options.optimizer or OPTIMIZER)}
-    model.card.validation = validation_scores(validation, found) | record
-    return model
+        fit(network, loss, schedule, progress.part(0.05, 1, "Training the CNN-GRU"))
+    return network, search
 
 
-def _rows(samples: Sequence[Sample], compute: Compute, progress: Progress) -> np.ndarray:
+def _steps(samples: Sequence[Sample]) -> int:
+    return max(50, EPOCHS * len(samples) // BATCH)
+
+
+def described_rows(samples: Sequence[Sample], compute: Compute, progress: Progress) -> np.ndarray:
     return compute.batched(
         described, np.array([middle_patch(s.image(), SIZE) for s in progress.over(samples)]), 64
     )

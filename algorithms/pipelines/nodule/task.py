@@ -19,6 +19,7 @@ NODULE = Task(
             "Region growing, border mending, improved LBP, sooty tern selection and a CNN-GRU",
             "algorithms.pipelines.nodule.paper:PaperPipeline",
             "algorithms.pipelines.nodule.lessons:PAPER",
+            is_published=True,
         ),
     },
     modality="CT",
@@ -26,6 +27,7 @@ NODULE = Task(
     blind_spots="“Malignant” is learned from radiologists’ ratings, not from pathology. "
     "It does not look for nodules under 3 mm, mediastinal disease, emboli, pneumonia or effusions.",
     phantom="algorithms.phantoms.chest:chest_ct",
+    experiments="algorithms.pipelines.nodule.experiments:comparisons",
     recognise="algorithms.pipelines.nodule.recognition:looks_like_chest_ct",
     exclusive=True,
     untyped="indeterminate",

@@ -18,7 +18,7 @@ from algorithms.pipelines.tumor.batches import BATCH, Batch, Batches
 from algorithms.pipelines.tumor.enhanced import calibrated, look, network_of
 from algorithms.pipelines.tumor.frame import SIZE, channels
 from algorithms.pipelines.tumor.task import TUMOR
-from algorithms.pipelines.tumor.validation import Validation, strata
+from algorithms.pipelines.tumor.validation import Validation, accuracies, strata
 from algorithms.progress import Progress
 from algorithms.training.fitting import TUNING_RATE, Schedule, fast_precision, fit, seeded, tuning_steps
 from algorithms.training.losses import outline_loss
@@ -57,7 +57,9 @@ def train_enhanced(
     inherits = base and np.count_nonzero(strata(kept_out)) < FEWEST_TO_CALIBRATE
     calibration = base.weights["calibration"] if base and inherits else _calibration(logits, validation)
     model = Model(TUMOR.name, "enhanced", 0.5, to_arrays(network) | {"calibration": calibration})
-    model.card.validation = validation.scores(calibrated(logits, calibration)) | {"steps": schedule.steps}
+    model.card.validation = accuracies(
+        validation.labels, calibrated(logits, calibration), validation.sources
+    ) | {"steps": schedule.steps}
     return model
 
 

@@ -24,6 +24,7 @@ TUMOR = Task(
             "An SC-SE DenseNet, Fire Hawk selection and a tuned XGBoost",
             "algorithms.pipelines.tumor.paper:PaperPipeline",
             "algorithms.pipelines.tumor.lessons:PAPER",
+            is_published=True,
         ),
     },
     modality="MR",
@@ -31,6 +32,7 @@ TUMOR = Task(
     blind_spots="It knows three types on contrast T1, and may give one of them to any other lesion. "
     "It does not look for microadenomas, infarcts, bleeds or demyelination.",
     phantom="algorithms.phantoms.head:brain_mri",
+    experiments="algorithms.pipelines.tumor.experiments:comparisons",
     recognise="algorithms.pipelines.tumor.recognition:looks_like_brain_mri",
     exclusive=True,
     prefer="algorithms.pipelines.tumor.recognition:preference",

@@ -41,12 +41,15 @@ class Validation:
             samples, moved(stored, SIZE, *still, 0, random)[:, 0], np.vstack([batches.labels, healthy])
         )
 
-    def scores(self, probabilities: np.ndarray) -> dict[str, Any]:
-        names = np.array(
-            [sample.dataset for sample in self.samples]
-            + ["mirrored"] * (len(self.labels) - len(self.samples))
-        )
-        right = np.take_along_axis(self.labels, probabilities.argmax(1)[:, None], 1)[:, 0]
-        return {
-            "accuracy": {str(n): round(float(np.nanmean(right[names == n])), 3) for n in np.unique(names)}
-        }
+    @property
+    def sources(self) -> np.ndarray:
+        """The name of each image's data set."""
+        made = len(self.labels) - len(self.samples)
+        return np.array([sample.dataset for sample in self.samples] + ["mirrored"] * made)
+
+
+def accuracies(labels: np.ndarray, probabilities: np.ndarray, sources: np.ndarray) -> dict[str, Any]:
+    right = np.take_along_axis(labels, probabilities.argmax(1)[:, None], 1)[:, 0]
+    return {
+        "accuracy": {str(n): round(float(np.nanmean(right[sources == n])), 3) for n in np.unique(sources)}
+    }

@@ -1,4 +1,4 @@
-"""Drawing a stage's pictures, curves and bars, alike on the screen and on paper."""
+"""Drawing a stage's pictures, curves, bars and tables, alike on the screen and on paper."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from algorithms.pipelines.figures import Bars, Curves, Figure, Picture, Tone
+from algorithms.pipelines.figures import Bars, Curves, Figure, Picture, Table, Tone
 from viewer.model.wording import percent
 from viewer.model.work import PALETTE
 from viewer.ui.theme import colour
@@ -52,6 +52,8 @@ def draw(painter: QPainter, box: QRectF, figure: Figure, small: bool = False) ->
         _picture(painter, box, figure)
     elif isinstance(figure, Curves):
         _curves(painter, box, figure, small)
+    elif isinstance(figure, Table):
+        _table(painter, box, figure, small)
     else:
         _bars(painter, box, figure, small)
     painter.restore()
@@ -153,6 +155,21 @@ def _curves(painter: QPainter, box: QRectF, curves: Curves, small: bool) -> None
         below = QRectF(plot.left(), plot.bottom() + 2, plot.width(), LINE)
         for text, side in ((f"{left:,.0f}", LEFT), (curves.across, CENTRE), (f"{right:,.0f}", RIGHT)):
             write(painter, below, text, side, "muted", 12)
+
+
+def _table(painter: QPainter, box: QRectF, table: Table, small: bool) -> None:
+    rows = [table.header, *table.rows]
+    letters = np.array([[len(cell) + 2 for cell in row] for row in rows]).max(0)
+    height = min(30, box.height() / len(rows))
+    size = int(min(TEXT + 2, 0.85 * height, 1.75 * box.width() / letters.sum()))
+    edges = box.left() + 4 + np.append(0, letters.cumsum()) * (box.width() - 8) / letters.sum()
+    for number, row in enumerate(rows):
+        top = box.top() + number * height
+        if number % 2:
+            painter.fillRect(QRectF(box.left(), top, box.width(), height), colour("raised"))
+        for column, cell in enumerate(() if small else row):
+            place = QRectF(edges[column], top, edges[column + 1] - edges[column], height)
+            write(painter, place, cell, RIGHT if column > 1 else LEFT, "text" if number else "muted", size)
 
 
 def _bars(painter: QPainter, box: QRectF, bars: Bars, small: bool) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
+from algorithms.pipelines.figures import Table
 from algorithms.pipelines.walk import Step
 from viewer.ui.theme import colour
 from viewer.ui.walk.figures import CENTRE, LEFT, RIGHT, draw, write
@@ -15,7 +16,7 @@ from viewer.ui.walk.figures import CENTRE, LEFT, RIGHT, draw, write
 # Pages are laid out at this height and then scaled, so that a projector gets larger words and not more.
 HEIGHT = 720
 MARGIN, GAP, HEADING, STRIP, WORDS, CAPTION = 14, 8, 26, 122, 112, 24
-WIDEST_CARD = 190
+WIDEST_CARD, TABLE_ASPECT = 190, 2.6
 TOP = Qt.AlignmentFlag.AlignTop
 
 
@@ -64,16 +65,18 @@ def _card(painter: QPainter, card: QRectF, step: Step, current: bool) -> None:
         CENTRE,
         size=12 if roomy else 9,
     )
-    time = f"{step.seconds:.1f} s" if step.seconds >= 1 else f"{max(1, step.seconds * 1000):.0f} ms"
-    write(painter, card.adjusted(0, STRIP - 18, 0, -2), time, CENTRE, "muted", 11)
+    if step.seconds is not None:
+        time = f"{step.seconds:.1f} s" if step.seconds >= 1 else f"{max(1, step.seconds * 1000):.0f} ms"
+        write(painter, card.adjusted(0, STRIP - 18, 0, -2), time, CENTRE, "muted", 11)
 
 
 def _figures(painter: QPainter, room: QRectF, step: Step) -> None:
     """In the rows and columns that make them largest."""
     count = len(step.figures)
+    aspect = TABLE_ASPECT if any(isinstance(figure, Table) for figure in step.figures) else 1
     columns = max(
         range(1, count + 1),
-        key=lambda n: min(room.width() / n, room.height() / math.ceil(count / n) - CAPTION),
+        key=lambda n: min(room.width() / n / aspect, room.height() / math.ceil(count / n) - CAPTION),
         default=1,
     )
     width, height = (room.width() + GAP) / columns, (room.height() + GAP) / max(1, math.ceil(count / columns))
