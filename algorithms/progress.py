@@ -40,6 +40,11 @@ class Progress:
         part.report(0)
         return part
 
+    def as_one(self) -> Progress:
+        """This span, under its own name whatever its parts call themselves."""
+        listener, name = self.listener, self.stage
+        return replace(self, listener=listener and (lambda _, fraction: listener(name, fraction)))
+
     def over(self, items: Sequence[T]) -> Iterator[T]:
         for done, item in enumerate(items):
             self.report(done / len(items))

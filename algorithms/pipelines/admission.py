@@ -1,12 +1,21 @@
 """What a series' header and values say of the models that it suits, whatever the organ."""
 
+import re
+
 import numpy as np
 
+from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.orientation import acquired_plane
 from algorithms.imaging.region import between
 from algorithms.imaging.upright import Upright
-from algorithms.imaging.volume import Volume
+from algorithms.imaging.volume import Acquisition, Volume
+from algorithms.pipelines.task import Preference
 
 SECTIONS, SECTION_PIXELS = 9, 128
+_SHARP_KERNEL = re.compile(
+    r"bone|edge|lung|sharp|\b[BHJU][a-z]?[6-9]\d|\bFC(3\d|8\d)|\bY[A-F]\b", re.IGNORECASE
+)
+_NO_CONTRAST = re.compile(r"(no|none|non|without|native|nil|n/?a|0)\b|$", re.IGNORECASE)
 
 
 def refusal_unless_ct(volume: Volume, made_for: str) -> str | None:
@@ -27,6 +36,25 @@ def refusal_by_header(volume: Volume, modality: str, made_for: str) -> str | Non
     if volume.acquisition.is_projection:
         return "This is a scout or a projection, and the model needs cross-sections."
     return None
+
+
+def unusable_as_ct(acquisition: Acquisition) -> Preference | None:
+    is_other = acquisition.modality not in ("", "CT") or acquisition.is_projection or acquisition.is_capture
+    return Preference(0, "It is no CT cross-section.") if is_other else None
+
+
+def is_original(acquisition: Acquisition, geometry: Geometry) -> bool:
+    """Axial, as the scanner reconstructed it. The axes of a file without a header say nothing."""
+    is_axial = not acquisition.modality or acquired_plane(geometry) == "axial"
+    return is_axial and not {"REFORMATTED", "MPR"} & set(acquisition.image_type)
+
+
+def has_sharp_kernel(acquisition: Acquisition) -> bool:
+    return bool(_SHARP_KERNEL.search(acquisition.kernel))
+
+
+def has_contrast(acquisition: Acquisition) -> bool:
+    return not _NO_CONTRAST.match(acquisition.contrast_agent.strip())
 
 
 def holds_air(volume: Volume) -> bool:

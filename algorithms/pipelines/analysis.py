@@ -5,13 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
-import resources
 from algorithms.compute import Compute
 from algorithms.errors import InputError
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.model import DESCRIPTION_FILE, WEIGHTS_FILE, Model
 from algorithms.pipelines.pipeline import Pipeline
-from algorithms.pipelines.registry import find_task
+from algorithms.pipelines.registry import find_task, shipped_model
 from algorithms.pipelines.result import Result
 from algorithms.progress import SILENT, Progress
 
@@ -49,7 +48,7 @@ def load_pipeline(task: str, method: str | None = None, model: str | Path | None
     if model is None:
         method = method or known.default_method
         known.pipeline_type(method)
-        model = resources.FOLDER / "models" / task / method
+        model = shipped_model(task, method)
     files = [Path(model) / name for name in (DESCRIPTION_FILE, WEIGHTS_FILE)]
     version = tuple((file.resolve(), file.stat().st_mtime_ns) for file in files if file.is_file())
     return _load(task, method, Path(model), version)

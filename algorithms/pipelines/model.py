@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -83,6 +84,13 @@ class Model:
     def _packed_weights(self) -> bytes:
         halved = {k: v.astype(np.float16) if v.dtype.kind == "f" else v for k, v in self.weights.items()}
         return safetensors.numpy.save({k: np.array(v, order="C") for k, v in halved.items()})
+
+
+def stated_id(folder: Path) -> str:
+    """Blank if there is none to be read."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return str(json.loads((folder / DESCRIPTION_FILE).read_bytes())["id"])
+    return ""
 
 
 def _identify(packed_weights: bytes, threshold: float) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+import resources
 from algorithms.errors import InputError
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.nodule.task import NODULE
@@ -21,6 +23,17 @@ def find_task(name: str) -> Task:
     if name not in TASKS:
         raise InputError(f"There is no task '{name}'. The tasks are: {', '.join(TASKS)}.")
     return TASKS[name]
+
+
+def shipped_model(task: str, method: str | None = None) -> Path:
+    return resources.FOLDER / "models" / task / (method or find_task(task).default_method)
+
+
+def model_id(task: str, method: str | None = None, folder: Path | None = None) -> str:
+    """As its card has it, without loading the weights."""
+    from algorithms.pipelines.model import stated_id
+
+    return stated_id(folder or shipped_model(task, method))
 
 
 def propose_task(volume: Volume) -> str | None:

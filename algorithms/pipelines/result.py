@@ -32,6 +32,12 @@ class Status(StrEnum):
 
 
 STATUS_TITLES = {status: status.replace("_", " ").capitalize() for status in Status}
+STATUS_MEANINGS = {
+    Status.FLAGGED: "The model suspects a finding.",
+    Status.NOTHING_FLAGGED: "This is not a clearance: the model misses things.",
+    Status.INCOMPLETE: "Nothing was flagged, but the model did not see everything.",
+    Status.NOT_ASSESSED: "The model was not made for this series, so its silence means nothing.",
+}
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,8 @@ class Result:
     """From 0 to 1, on a coarse grid of its own: what the model reacted to."""
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
+    chosen_because: str = ""
+    """Why this series of its study, if no person chose it."""
 
     def admit(self, reason: str | None) -> None:
         """Raises Refused if there is a reason to, unless the user has asked to go on all the same."""

@@ -70,6 +70,8 @@ class Task:
     organs: Organs | None = None
     phantom: str = ""
     """A function, as "module:name", that makes an axial study for the demo."""
+    concept: tuple[str, str] = ("52988006", "Lesion")
+    """What its findings are in DICOM: a SNOMED CT code and its meaning."""
     experiments: str = ""
     """A function, as "module:name", from a `Bench` to its paper's `Comparison`s."""
     prefer: str = ""

@@ -6,7 +6,7 @@ import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -171,10 +171,8 @@ class Bench:
         trials = {t.key: t for each in comparisons for variant in each.variants for t in variant.trials}
         total, done, outcomes = sum(trial.effort for trial in trials.values()), 0.0, {}
         for key, trial in trials.items():
-            during = progress.part(done / total, (done + trial.effort) / total, key)
-            # The bar keeps the trial's name, whatever its parts call themselves.
-            named = replace(during, listener=during.listener and _renamed(during.listener, key))
-            outcomes[key] = Outcome(**self.kept(key, lambda trial=trial, at=named: vars(trial.run(at))))  # type: ignore[misc]
+            during = progress.part(done / total, (done + trial.effort) / total, key).as_one()
+            outcomes[key] = Outcome(**self.kept(key, partial(_as_arrays, trial, during)))
             done += trial.effort
         return outcomes
 
@@ -196,8 +194,8 @@ class Bench:
         return lesion * (1 + labels.argmax(1)) if self.task.exclusive else lesion
 
 
-def _renamed(listener: Callable[[str, float], None], name: str) -> Callable[[str, float], None]:
-    return lambda _, fraction: listener(name, fraction)
+def _as_arrays(trial: Trial, progress: Progress) -> Arrays:
+    return vars(trial.run(progress))
 
 
 def claimed(measures: str, *values: float) -> dict[str, float]:

@@ -78,6 +78,7 @@ def _score(task: Task, variant: Variant, outcomes: list[Outcome], lesions_only: 
     auc_low, auc_high = metrics.interval(resampled) or (None, None)
     accuracy_low, accuracy_high = metrics.mean_interval(truth == said, patients[known]) or (None, None)
     seconds, kept = np.sum([each.seconds for each in outcomes], 0), outcomes[0].kept
+    is_whole = len(columns) > 1 or columns == [list(task.classes).index(task.headline)]
     row = {
         "variant": variant.name,
         "auc": _mean([metrics.auc(labels[:, c], probabilities[:, c]) for c in rankable]),
@@ -95,7 +96,7 @@ def _score(task: Task, variant: Variant, outcomes: list[Outcome], lesions_only: 
             for name in MEASURES
         },
         "images": len(labels),
-        "positives": int(truth.sum() if len(columns) == 1 else np.nansum(task.suspicions(labels))),
+        "positives": int(np.nansum(task.suspicions(labels)) if is_whole else truth.sum()),
         "patients": len(np.unique(patients)),
         "features_kept": int(kept.sum()) if len(kept) and len(outcomes) == 1 else None,
         "evaluations": int(outcomes[0].progress[-1, 0]) if len(outcomes[0].progress) else None,

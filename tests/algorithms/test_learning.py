@@ -4,6 +4,7 @@ import torch
 from sklearn import metrics as reference
 
 from algorithms.networks import dense_net, ogru
+from algorithms.networks.rivals import CLASSIFIERS
 from algorithms.optimizers.registry import OPTIMIZERS
 from algorithms.optimizers.search import Search
 from algorithms.optimizers.selection import SubsetCost, to_bits
@@ -112,3 +113,13 @@ def test_the_dense_net_s_new_blocks_start_as_near_identities():
     maps = torch.randn(2, 32, 5, 5)
     assert torch.allclose(dense_net.SelfCalibrated(32)(maps), maps, atol=1e-6)
     assert torch.allclose(dense_net.SqueezeExcitation(32)(maps), maps, rtol=0.05)
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_each_rival_classifier_finds_a_mark_in_any_cell(name):
+    torch.manual_seed(0)
+    sequences, truth = torch.randn(900, 4, 6), (torch.arange(900) % 2).float()
+    sequences[torch.arange(900), torch.randint(4, (900,)), :3] += 3 * truth[:, None]
+    network = CLASSIFIERS[name](4, 6, 1)
+    ogru.fit(network, sequences[:700], truth[:700, None], torch.ones(1), 40, SILENT)
+    assert metrics.auc(truth[700:].numpy(), network(sequences[700:]).detach().numpy()[:, 0]) > 0.95

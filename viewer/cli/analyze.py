@@ -9,6 +9,8 @@ from algorithms.pipelines.registry import TASKS
 from viewer.cli import options
 from viewer.cli.console import note, progress_bar
 
+REPORTS = ("pdf", "named-pdf", "text", "csv", "dicom")
+
 
 def analyze(
     task: options.TaskName,
@@ -18,15 +20,25 @@ def analyze(
     method: options.MethodName = None,
     model: options.ModelFolder = None,
     force: Annotated[bool, typer.Option("--force", help="Analyze what the model would refuse.")] = False,
+    report: Annotated[
+        str | None, typer.Option(metavar="KINDS", help=f"Also write report.*: any of {','.join(REPORTS)}.")
+    ] = None,
     device: options.Device = "auto",
 ) -> None:
     """Run a model on a series, and write result.json and mask.nii.gz."""
     options.check_method(task, method)
-    from viewer.formats.choose import load_volume
+    kinds = [kind.strip() for kind in report.lower().split(",")] if report else []
+    if not set(kinds) <= set(REPORTS) or {"pdf", "named-pdf"} <= set(kinds):
+        raise typer.BadParameter("give any of pdf or named-pdf, text, csv and dicom.", param_hint="--report")
+    from viewer.formats.choose import load_series
     from viewer.reports.result_files import MASK_FILE, write_result
 
     with progress_bar() as progress:
-        volume = load_volume(path, series, progress.part(0, 0.2, "Reading"), out / MASK_FILE)
+        chosen, volume = load_series(path, series, progress.part(0, 0.2, "Reading"), out / MASK_FILE)
+        if "dicom" in kinds:
+            from viewer.formats.masks.dicom.origin import Origin
+
+            Origin.for_export(chosen)
         from algorithms.pipelines import analysis
         from algorithms.pipelines.result import NOTICE, STATUS_TITLES
 
@@ -38,7 +50,12 @@ def analyze(
             write_result(out, analysis.not_assessed(task, volume, method, str(refusal)))
             raise InputError(f"{path}: not assessed. {refusal} --force analyzes it all the same.") from None
 
-    for text in result.warnings + write_result(out, result):
+    notes = result.warnings + write_result(out, result)
+    if kinds:
+        from viewer.model.reporting import write_unattended
+
+        notes += write_unattended(out, kinds, chosen, volume, result)
+    for text in notes:
         note(text)
     typer.echo(f"{STATUS_TITLES[result.status]}. Findings: {len(result.findings)}. Written to {out}")
     for name, title in TASKS[task].classes.items():

@@ -7,8 +7,10 @@ import typer
 
 from algorithms.errors import explain
 from viewer.cli.analyze import analyze
+from viewer.cli.batch import batch
 from viewer.cli.convert import convert
 from viewer.cli.demo import demo
+from viewer.cli.doctor import doctor
 from viewer.cli.evaluate import evaluate
 from viewer.cli.info import info
 from viewer.cli.measure import measure
@@ -17,7 +19,7 @@ from viewer.cli.segment import segment
 from viewer.cli.train import train
 from viewer.cli.view import view
 
-COMMANDS = (view, demo, info, convert, measure, analyze, train, evaluate, reproduce)
+COMMANDS = (view, demo, info, convert, measure, analyze, batch, train, evaluate, reproduce, doctor)
 ABOUT = """An offline viewer for CT and MRI. For research and teaching only: not a medical device.
 
 `tomolens [PATH...]` opens the window."""

@@ -8,7 +8,7 @@ import typer
 from algorithms.pipelines.registry import TASKS
 
 
-def _known_task(name: str | None) -> str | None:
+def known_task(name: str | None) -> str | None:
     if name is not None and name not in TASKS:
         raise typer.BadParameter(f"there is no task '{name}'. The tasks are: {', '.join(TASKS)}.")
     return name
@@ -26,9 +26,9 @@ def parse_folds(text: str | None) -> set[int] | None:
         raise typer.BadParameter("give whole numbers, such as 0,1,2.", param_hint="--folds") from None
 
 
-TaskName = Annotated[str, typer.Argument(metavar="TASK", callback=_known_task, help=", ".join(TASKS))]
+TaskName = Annotated[str, typer.Argument(metavar="TASK", callback=known_task, help=", ".join(TASKS))]
 AnyTaskName = Annotated[
-    str | None, typer.Argument(metavar="[TASK]", callback=_known_task, help=", ".join(TASKS))
+    str | None, typer.Argument(metavar="[TASK]", callback=known_task, help=", ".join(TASKS))
 ]
 Screenshot = Annotated[
     Path | None,
@@ -36,7 +36,7 @@ Screenshot = Annotated[
 ]
 AnalyzeAtOnce = Annotated[
     str | None,
-    typer.Option("--analyze", metavar="TASK", callback=_known_task, help="Run a task once it is open."),
+    typer.Option("--analyze", metavar="TASK", callback=known_task, help="Run a task once it is open."),
 ]
 ImagePath = Annotated[Path, typer.Argument(help="An image file, or a folder or zip archive of DICOM files.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]

@@ -160,7 +160,7 @@ def array_series(
         study=Study(key),
         geometry=geometry,
         acquisition=replace(acquisition or Acquisition(), sequence=sequence_of(source.path.name)),
-        files=tuple(dict.fromkeys([source.path, block.source.path])),
+        sources=list({each.path: each for each in (source, block.source)}.values()),
         description=f"{format} image",
         phases=block.size("t"),
         warnings=warnings,

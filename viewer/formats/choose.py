@@ -34,10 +34,16 @@ def load_volume(
     path: str | Path, number: int | None = None, progress: Progress = SILENT, output: Path | None = None
 ) -> Volume:
     """`output` is a file that the caller will write, and so must not be one of the series' own."""
+    return load_series(path, number, progress, output)[1]
+
+
+def load_series(
+    path: str | Path, number: int | None, progress: Progress, output: Path | None
+) -> tuple[Series, Volume]:
     series = choose_series(scan(path, progress.part(0, 0.2)), path, number)
     if output:
         series.check_not_source(output)
-    return series.load(progress=progress.part(0.2, 1))
+    return series, series.load(progress=progress.part(0.2, 1))
 
 
 def summary(series: Series) -> str:

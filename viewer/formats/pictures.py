@@ -69,6 +69,9 @@ class PictureSeries(Series):
         middle = self.slices // 2
         return self._begin(one_slice(self.geometry, middle), [self.pictures[middle]]).finish()
 
+    def apart(self) -> list[Series]:
+        return [_series([picture]) for picture in self.pictures]
+
     def tags(self, slice_index: int = 0, phase: int = 0) -> list[Tag]:
         picture = self.pictures[slice_index]
         rows = {
@@ -125,7 +128,7 @@ def _series(pictures: list[Picture]) -> Series:
         study=Study(key),
         geometry=Geometry.unplaced((len(pictures), first.rows, first.columns)),
         acquisition=Acquisition(is_capture=True, may_show_text=True),
-        files=tuple(picture.source.path for picture in pictures),
+        sources=[picture.source for picture in pictures],
         description=f"{first.format} picture" + "s" * (len(pictures) > 1),
         warnings=(_STACKED,) * (len(pictures) > 1),
         pictures=pictures,

@@ -17,8 +17,8 @@ from viewer.formats.dicom.collection import DicomCollection
 from viewer.formats.dicom.header import HeaderReader, NotDicom
 from viewer.formats.index import FolderIndex
 from viewer.formats.pictures import Picture, picture_series, read_picture_header
-from viewer.formats.series import Found, MaskFile, Series, Skipped
-from viewer.formats.sources import Source, list_sources, reason_for
+from viewer.formats.series import Found, MaskFile, Series
+from viewer.formats.sources import Skipped, Source, list_sources, reason_for
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 _SNAPSHOT_SECONDS = 0.25
@@ -31,14 +31,16 @@ def scan(
     *,
     on_found: Callable[[Found], None] | None = None,
     remember: bool = False,
+    without: Path | None = None,
 ) -> Found:
     """List the series and masks in files, folders, DICOMDIRs and zip archives.
 
     `on_found` gets what has been found so far, a few times a second. With `remember`, DICOM headers are
     kept in the user's index, and only files that have changed since are read.
+    The folder `without` is left out.
     """
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    sources, skipped = list_sources([Path(path) for path in given], progress)
+    sources, skipped = list_sources([Path(path) for path in given], progress, without)
     findings = _Findings(skipped)
     done, next_report, next_snapshot = 0, 0.0, time.monotonic() + _SNAPSHOT_SECONDS / 2
     for (folder, named), files in itertools.groupby(sources, lambda source: (source.folder, source.named)):

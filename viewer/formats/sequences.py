@@ -1,6 +1,7 @@
-"""Which MR sequence a series is, from what people call it and from its timing."""
+"""How a series was acquired, from what people call it and, for MR, from its timing."""
 
 import re
+from functools import partial
 
 # The first that matches wins: a "T1 FLAIR" is a T1, and a "T2 FLAIR" a FLAIR.
 _NAMES = {
@@ -30,17 +31,31 @@ def sequence_of(
     name: str, agent: bool = False, echo: float = 0, repetition: float = 0, inversion: float = 0
 ) -> str:
     """As `Acquisition.sequence` has it. A time of 0 is unknown."""
-    words = re.sub(r"[^a-z0-9+*]+", " ", name.lower())
-
-    def says(pattern: str) -> bool:
-        return bool(re.search(rf"(?:(?<![a-z0-9])|(?=\+))(?:{pattern})(?![a-z0-9])", words))
-
+    says = partial(_says, name)
     named = (kind for kind, pattern in _NAMES.items() if says(pattern))
     kind = next(named, "") or _by_timing(echo, repetition, inversion)
     if kind != "T1":
         return kind
     # An agent is often recorded for the whole study, so the series' own name comes first.
     return "unenhanced T1" if says(_UNENHANCED) else "contrast T1" if agent or says(_ENHANCED) else "T1"
+
+
+def ct_contrast(name: str, agent: str) -> str:
+    """An agent is often recorded for the whole study or not at all, so a series' own name comes first."""
+    if _says(name, f"{_UNENHANCED}|ncct|nect|plain"):
+        return ""
+    return agent or "by its description" * _says(
+        name, f"{_ENHANCED}|cta|ctv|cect|angio\\w*|arterial|venous|perf\\w*"
+    )
+
+
+def ct_kernel(name: str, kernel: str) -> str:
+    return kernel or next((word for word in ("bone", "lung", "sharp") if _says(name, word)), "")
+
+
+def _says(name: str, pattern: str) -> bool:
+    words = re.sub(r"[^a-z0-9+*]+", " ", name.lower())
+    return bool(re.search(rf"(?:(?<![a-z0-9])|(?=\+))(?:{pattern})(?![a-z0-9])", words))
 
 
 def _by_timing(echo: float, repetition: float, inversion: float) -> str:

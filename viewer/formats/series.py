@@ -5,7 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Acquisition, Volume
 from algorithms.progress import SILENT, Progress
+from viewer.formats.sources import Skipped, Source, digest
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,7 @@ class Series(ABC):
     study: Study
     geometry: Geometry
     acquisition: Acquisition
-    files: Sequence[Path] = field(repr=False)
-    """An entry of a zip archive has a path below the archive's."""
+    sources: Sequence[Source] = field(repr=False)
     uid: str = ""
     number: int | None = None
     description: str = ""
@@ -76,6 +78,11 @@ class Series(ABC):
     auxiliary: bool = False
     """A scout, a capture or a report picture: listed apart, and opened only when asked for."""
     warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def files(self) -> Sequence[Path]:
+        """An entry of a zip archive has a path below the archive's."""
+        return _Paths(self.sources)
 
     @property
     def modality(self) -> str:
@@ -87,6 +94,20 @@ class Series(ABC):
 
     def load(self, phase: int = 0, progress: Progress = SILENT) -> Volume:
         return self.begin(phase).finish(progress)
+
+    def overview(self, progress: Progress = SILENT) -> Volume:
+        """Enough to tell the body part: a few slices from end to end, where those are quicker to read."""
+        return self.load(progress=progress)
+
+    def apart(self) -> list[Series]:
+        """Its images, each as a series, if only their names made them a stack."""
+        return [self]
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes when its files do. Unlike a fingerprint it needs no pixels."""
+        files = sorted((source.name, source.size, source.modified) for source in self.sources)
+        return digest(self.uid, self.files[0].parent.name, self.geometry.origins[0].tolist(), files)
 
     def is_stored_in(self, *paths: Path) -> bool:
         """Whether writing to any of these would change a source file."""
@@ -117,6 +138,19 @@ class Series(ABC):
         """The header of the file that holds a slice."""
 
 
+class _Paths(Sequence[Path]):
+    """Made when asked for: a listing needs none of them, and they are slow to make."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index] if isinstance(index, slice) else self._sources[index].path
+
+
 def _file_id(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
@@ -126,12 +160,6 @@ def _file_id(path: Path) -> tuple[int, int]:
 class MaskFile:
     path: Path
     format: str
-
-
-@dataclass(frozen=True)
-class Skipped:
-    path: Path
-    reason: str
 
 
 @dataclass

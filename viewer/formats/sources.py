@@ -16,10 +16,14 @@ from typing import BinaryIO, NamedTuple, cast
 from algorithms.errors import InputError
 from algorithms.progress import Progress
 from viewer.formats import limits
-from viewer.formats.series import Skipped
 
 CHANGED = "The file has changed since it was listed. Open it again."
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+class Skipped(NamedTuple):
+    path: Path
+    reason: str
 
 
 class Source(NamedTuple):
@@ -103,11 +107,13 @@ def reason_for(error: Exception) -> str:
     return f"The file is damaged ({str(error).rstrip('.') or type(error).__name__})."
 
 
-def list_sources(paths: Sequence[Path], progress: Progress) -> tuple[list[Source], list[Skipped]]:
+def list_sources(
+    paths: Sequence[Path], progress: Progress, without: Path | None = None
+) -> tuple[list[Source], list[Skipped]]:
     """Every file once, in a fixed order in which those of one folder follow each other."""
     sources: dict[tuple[str, str], Source] = {}
     skipped: list[Skipped] = []
-    visited: set[str] = set()
+    visited = {os.path.realpath(without)} if without else set()
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: There is no such file or folder.")

@@ -32,11 +32,14 @@ class Job(Generic[T]):
     """A new job cancels the unfinished ones with its key."""
     quiet: bool = False
     """Too brief or too routine for the status bar."""
+    gives_way: bool = False
+    """Any other job of its lane cancels it."""
 
     lane: Lane = field(init=False)
     stage: str = field(default="", init=False)
     fraction: float = field(default=0.0, init=False)
     started: bool = field(default=False, init=False)
+    gave_way: bool = field(default=False, init=False)
     cancelled: Event = field(default_factory=Event, init=False)
 
     def cancel(self) -> None:
@@ -58,6 +61,10 @@ class Lane:
     def submit(self, job: Job[T]) -> Job[T]:
         job.lane = self
         self._jobs.cancel(job.key)
+        for other in self._jobs.active:
+            if other.lane is self and other.gives_way and not other.cancelled.is_set():
+                other.gave_way = True
+                other.cancel()
         self._jobs.active.append(job)
         self._queue.put(job)
         self._jobs.announce()

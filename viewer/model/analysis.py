@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -13,17 +14,25 @@ from algorithms.errors import InputError, Refused, explain
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.imaging.windows import PRESETS
-from algorithms.pipelines.registry import TASKS, propose_task
-from algorithms.pipelines.result import Result
+from algorithms.pipelines.registry import TASKS, model_id, propose_task
 from algorithms.progress import Progress
 from viewer.formats.masks.layer import Label
 from viewer.formats.series import Series
 from viewer.jobs.lanes import Job
+from viewer.jobs.triage import Choice, lie_apart, preference
 from viewer.model.document import Document
 from viewer.model.editor import Editor
-from viewer.model.findings import SAME_FINDING_DICE, dice, proposal_of, with_cutoff, with_finding, with_result
+from viewer.model.findings import (
+    SAME_FINDING_DICE,
+    dice,
+    proposal_of,
+    with_cutoff,
+    with_finding,
+    with_run,
+    work_of,
+)
 from viewer.model.message import Message
-from viewer.model.work import Proposal
+from viewer.model.work import Proposal, Work
 
 
 class Analysis:
@@ -31,8 +40,8 @@ class Analysis:
         self._editor, self._views, self._jobs, self._tell = editor, editor.views, editor.jobs, tell
         self.device = device
         self._last_task = next(iter(TASKS))
-        self._choices: dict[str, tuple[str | None, Path | None]] = {}
-        """By task: the method, and a folder if the model is the user's."""
+        self._choices: dict[str, Choice] = {}
+        self._ids = cache(model_id)
 
     @property
     def task(self) -> str:
@@ -40,11 +49,18 @@ class Analysis:
 
     @property
     def method(self) -> str | None:
-        return self._choices.get(self.task, (None, None))[0]
+        return self.choice(self.task).method
 
     @property
     def model(self) -> Path | None:
-        return self._choices.get(self.task, (None, None))[1]
+        return self.choice(self.task).folder
+
+    def choice(self, task: str) -> Choice:
+        return self._choices.get(task, Choice())
+
+    def is_stale(self, task: str, method: str, model: str) -> bool:
+        """Whether a result is from another model than the user's own or, without one, than its method's."""
+        return bool(model) and model != self._ids(task, method, self.choice(task).folder)
 
     def task_of(self, document: Document | None) -> str:
         """The one chosen for a series; else the one last run on it; else the one that suits it."""
@@ -64,25 +80,26 @@ class Analysis:
         self._views.changed.emit()
 
     def choose_method(self, method: str | None) -> None:
-        self._choices[self.task] = method, None
+        self._choices[self.task] = Choice(method)
 
     def better_series(self, study: list[Series]) -> tuple[Series, str] | None:
         """Another of the study that suits the task clearly better than the active one, and why."""
-        if not ((document := self._views.document) and (prefer := TASKS[self.task].prefer)):
+        if not (document := self._views.document):
             return None
-        rated = {
-            each: resolve_name(prefer)(each.acquisition, each.geometry) for each in (document.series, *study)
-        }
-        best = max(
-            (each for each in rated if not each.auxiliary),
-            key=lambda each: rated[each],
-            default=document.series,
-        )
-        return (
-            (best, rated[best].reason)
-            if int(rated[best].score) > max(1, int(rated[document.series].score))
-            else None
-        )
+        own = document.series
+        # One CT study may hold a head and a chest, and no header tells them apart.
+        rivals = [
+            each
+            for each in study
+            if each.modality != "CT"
+            or (
+                each.geometry.frame_of_reference == own.geometry.frame_of_reference
+                and not lie_apart(each.geometry, own.geometry)
+            )
+        ]
+        rated = {each: preference(self.task, each) for each in (own, *rivals)}
+        best = max(rated, key=rated.__getitem__)
+        return (best, rated[best].reason) if int(rated[best].score) > max(1, int(rated[own].score)) else None
 
     def job(self, document: Document) -> Job | None:
         return self._jobs.find((document, "analyze", self.task))
@@ -94,26 +111,18 @@ class Analysis:
             return
         volume, cursor, device = document.volume, document.cursor, self.device
 
-        def work(progress: Progress) -> tuple[Result, list[Proposal]]:
+        def work(progress: Progress) -> Work:
             from algorithms.pipelines.analysis import analyze
 
-            result = analyze(task, volume, method, model=model, device=device, force=force, progress=progress)
-            return result, [proposal_of(each, task, result.model) for each in result.findings + result.weaker]
+            return work_of(
+                analyze(task, volume, method, model=model, device=device, force=force, progress=progress)
+            )
 
-        def done(outcome: tuple[Result, list[Proposal]]) -> None:
+        def done(run: Work) -> None:
             listed = self._views.settings.labels
-            document.edit("Analyze", lambda now: with_result(now, *outcome, listed))
-            first = next((segment for segment in document.work.findings(task) if segment.undecided), None)
-            # Someone who has moved on, or is drawing, keeps their place and their segment.
-            if (
-                first
-                and document.cursor is cursor
-                and document is self._editor.document
-                and not self._editor.segment
-            ):
-                self._editor.jump(first.id)
-                if (preset := PRESETS.get(TASKS[task].window)) and document.window == document.first_window:
-                    self._views.set_window(self._views.active, preset)
+            document.edit("Analyze", lambda now: with_run(now, run, listed))
+            if document.cursor is cursor:
+                self.show_first_finding(document)
 
         def failed(error: Exception) -> None:
             document.refusals[task] = error
@@ -122,6 +131,15 @@ class Analysis:
 
         document.refusals.pop(task, None)
         self._jobs.algorithms.submit(Job(TASKS[task].title, work, done, failed, (document, "analyze", task)))
+
+    def show_first_finding(self, document: Document) -> None:
+        """Someone who has moved on, or is drawing, keeps their place and their segment."""
+        task = self.task_of(document)
+        first = next((segment for segment in document.work.findings(task) if segment.undecided), None)
+        if first and document is self._editor.document and self._editor.segment in (None, first):
+            self._editor.jump(first.id)
+            if (preset := PRESETS.get(TASKS[task].window)) and document.window == document.first_window:
+                self._views.set_window(self._views.active, preset)
 
     def set_cutoff(self, cutoff: float, gesture: object = None) -> None:
         """Show the candidates of the last run from this probability up."""
@@ -216,7 +234,8 @@ class Analysis:
             return model.task, model.method
 
         def use(kind: tuple[str, str]) -> None:
-            self._choices[kind[0]] = kind[1], folder
+            self._choices[kind[0]] = Choice(kind[1], folder)
+            self._ids.cache_clear()
             self.choose_task(kind[0])
             self._editor.hint("Analyze now uses your model.")
 

@@ -31,6 +31,8 @@ class Document:
     """Also when the selection or the preview changes."""
     settled = Signal()
     """An edit is finished, or the state of saving has changed."""
+    opened = Signal()
+    """All is read, and earlier work is back."""
     noted = Signal(Message)
 
     def __init__(self, series: Series, loading: Loading, jobs: Jobs) -> None:
@@ -101,6 +103,10 @@ class Document:
     def has_planes(self) -> bool:
         """Whether other planes than the acquired one would mean anything."""
         return self.geometry.has_orientation and self.geometry.shape[0] > 1
+
+    @property
+    def has_moved(self) -> bool:
+        return not np.allclose(self.cursor, self.geometry.to_patient(np.array(self.geometry.shape) // 2))
 
     @property
     def is_loading(self) -> bool:
@@ -260,6 +266,7 @@ class Document:
         self.set_phase(self.phase)
         self.work_changed.emit()
         self.settled.emit()
+        self.opened.emit()
         self._read_ahead()
 
     def _read_ahead(self) -> None:

@@ -7,37 +7,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from algorithms.progress import Progress
-from viewer.formats.masks.layer import Label, Layer
 from viewer.formats.series import Series
 from viewer.formats.table import write_table
 from viewer.jobs.lanes import Job
 from viewer.model.autosave import merge
 from viewer.model.document import Document
 from viewer.model.editor import Editor
+from viewer.model.findings import layer_of
 from viewer.model.message import Message
 from viewer.model.overlay import preview_of
+from viewer.model.reporting import ruled
 from viewer.model.stored_work import SUFFIX, Stored, read_work, write_work
 from viewer.model.wording import plural
 from viewer.model.work import PALETTE, Work
+from viewer.reports.report import FIGURES
 
 if TYPE_CHECKING:
     from viewer.formats.masks.read import Imported
-
-FIGURES = ("length", "width", "angle", "area", "mean", "deviation", "minimum", "maximum")
-
-
-def layers_of(work: Work) -> list[Layer]:
-    """What an export holds: every segment but the rejected findings."""
-    return [
-        Layer(
-            Label(s.name, s.value, s.colour),
-            s.voxels,
-            made_by=f"Tomolens {s.proposal.task} {s.proposal.model}" if s.proposal else "",
-            edited=bool(s.proposal and s.voxels != s.proposal.voxels),
-        )
-        for s in work.segments
-        if not s.rejected
-    ]
 
 
 class Exchange:
@@ -66,7 +52,7 @@ class Exchange:
         if not (document := self._editor.document):
             return
         checked, series = document.work, document.series
-        layers = layers_of(checked)
+        layers = [layer_of(each) for each in checked.segments if not each.rejected]
 
         def check(_: Progress) -> list[str]:
             from viewer.formats.masks.write import export_cautions
@@ -83,7 +69,7 @@ class Exchange:
                 # What was said, and what would be written, is of the segments as they were.
                 self.export_mask(path, format)
                 return
-            self._write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
+            self.write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
 
         def ask(cautions: list[str]) -> None:
             if cautions:
@@ -100,7 +86,7 @@ class Exchange:
     def save_project(self, path: Path) -> None:
         if document := self._editor.document:
             stored = Stored(document.fingerprint, document.work)
-            self._write(
+            self.write(
                 "Saving the project",
                 lambda _: write_work(path, stored),
                 "Saved the project. It holds no images and no identity.",
@@ -116,11 +102,11 @@ class Exchange:
 
         def write(_: Progress) -> None:
             rows = []
-            for each in measurements:
-                figures, centre = each.figures(volume), each.handles.mean(0)
-                values = [round(figures[name], 3) if name in figures else None for name in FIGURES]
-                place = [round(volume.geometry.to_index(centre)[0]) + 1, *centre.round(2).tolist()]
-                rows.append([each.name, str(each.kind), *values, *units, phase, *place])
+            for each in (ruled(measurement, volume) for measurement in measurements):
+                values = [round(each.figures[name], 3) if name in each.figures else None for name in FIGURES]
+                rows.append(
+                    [each.name, each.kind, *values, *units, phase, each.slice, *each.point.round(2).tolist()]
+                )
             header = [
                 "name",
                 "kind",
@@ -135,7 +121,7 @@ class Exchange:
             ]
             write_table(path, header, rows)
 
-        self._write("Exporting measurements", write, f"Exported {plural(len(measurements), 'measurement')}.")
+        self.write("Exporting measurements", write, f"Exported {plural(len(measurements), 'measurement')}.")
 
     def export_training(self, folder: Path, task: str, series: Sequence[Series]) -> None:
         def write(progress: Progress) -> list[str]:
@@ -145,11 +131,11 @@ class Exchange:
 
         # It reads the autosaves, so it starts once those that are waiting have been written.
         start = Job(
-            "Saving", lambda _: None, lambda _: self._write("Exporting training data", write, ""), quiet=True
+            "Saving", lambda _: None, lambda _: self.write("Exporting training data", write, ""), quiet=True
         )
         self._jobs.saving.submit(start)
 
-    def _write(
+    def write(
         self,
         title: str,
         write: Callable[[Progress], list[str] | None],

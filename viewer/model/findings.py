@@ -11,7 +11,7 @@ from algorithms.imaging.stack import Stack
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import Finding, Result
-from viewer.formats.masks.layer import Label
+from viewer.formats.masks.layer import Label, Layer
 from viewer.model.labels import new_segment, numbered
 from viewer.model.work import PALETTE, Proposal, Review, Segment, Shortlist, Work
 
@@ -27,16 +27,23 @@ def proposal_of(finding: Finding, task: str, model: str) -> Proposal:
     return Proposal(*said, name=finding.name, details=finding.details)
 
 
-def with_result(work: Work, result: Result, proposals: Sequence[Proposal], labels: Sequence[Label]) -> Work:
-    """Untouched findings of an earlier run give way. `proposals` end with the weaker candidates."""
-    task = result.task
-    work = work.without(*(segment.id for segment in work.findings(task) if _may_give_way(segment)))
-    work = _with_new(work, task, proposals[: len(result.findings)], labels)
-    shortlists = tuple(other for other in work.shortlists if other.task != task)
+def work_of(result: Result) -> Work:
+    """A run alone: its findings as segments, and its weaker candidates for the slider."""
+    task, work = result.task, Work(results=(replace(result, findings=[], weaker=[]),))
+    proposals = [proposal_of(each, task, result.model) for each in result.findings + result.weaker]
     if proposals and result.threshold and not TASKS[task].by_slice:
-        shortlists += (Shortlist(task, tuple(proposals), result.threshold),)
-    others = tuple(other for other in work.results if other.task != task)
-    return replace(work, results=(*others, replace(result, findings=[], weaker=[])), shortlists=shortlists)
+        work = replace(work, shortlists=(Shortlist(task, tuple(proposals), result.threshold),))
+    return _with_new(work, task, proposals[: len(result.findings)], [])
+
+
+def with_run(work: Work, run: Work, labels: Sequence[Label]) -> Work:
+    """Untouched findings of an earlier run give way."""
+    task = run.results[0].task
+    work = work.without(*(segment.id for segment in work.findings(task) if _may_give_way(segment)))
+    work = _with_new(work, task, [each.proposal for each in run.segments if each.proposal], labels)
+    results = *(other for other in work.results if other.task != task), *run.results
+    shortlists = *(other for other in work.shortlists if other.task != task), *run.shortlists
+    return replace(work, results=results, shortlists=shortlists)
 
 
 def with_cutoff(work: Work, task: str, cutoff: float, labels: Sequence[Label]) -> Work:
@@ -111,6 +118,19 @@ def class_label(work: Work, task: str, category: str) -> Label:
     first = names.index(kind.ranked_by) if kind.ranked_by else int(not kind.exclusive)
     colour = PALETTE[(names.index(category) - first) % (len(names) if kind.exclusive else len(PALETTE))]
     return Label(numbered(work, classes[category]), 0, colour)
+
+
+def layer_of(segment: Segment) -> Layer:
+    """For an export. A finding that was given a name of no class may be anything."""
+    said, label = segment.proposal, Label(segment.name, segment.value, segment.colour)
+    kinds = (task.concept for task in TASKS.values() if segment.category in task.kinds)
+    concept = (
+        TASKS[said.task].concept
+        if said and said.name and segment.name.startswith(said.name)
+        else next(kinds, None)
+    )
+    made_by = f"Tomolens {said.task} {said.model}" if said else ""
+    return Layer(label, segment.voxels, made_by, bool(said and segment.voxels != said.voxels), concept)
 
 
 def reviewed(segment: Segment, review: Review) -> Segment:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -20,13 +21,17 @@ from viewer.formats.folders import private_folder
 from viewer.formats.scan import scan
 from viewer.formats.series import Found, Series
 from viewer.jobs.lanes import Job, Jobs
+from viewer.jobs.triage import Verdict, studies_of
 from viewer.model.autosave import delete_work, saved_state
+from viewer.model.batch_output import Record, output_folder, read_output
+from viewer.model.verdicts import most_urgent, read_verdicts, write_verdicts
 from viewer.model.wording import person
-from viewer.model.work import State
+from viewer.model.work import State, Work
 from viewer.reports.json_file import write_json
 
 MAX_RECENT = 12
 THUMBNAIL_PIXELS = 128
+_Listed = tuple[Found, dict[str, State], dict[str, list[Verdict]], list[Record]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,14 @@ class Library:
         self.thumbnails: dict[str, Thumbnail | None] = {}
         self.states: dict[str, State] = {}
         """Of the series that have saved work."""
+        self.verdicts: dict[str, list[Verdict]] = {}
+        self.batch_records: dict[str, list[Record]] = {}
+        """Of the batches that have been opened, by fingerprint."""
+        self.forgotten: set[str] = set()
         self._unfinished: set[str] = set()
+        self._by_suspicion = False
+        self._places: dict[str, int] = {}
+        """The order in which the series were listed."""
 
     @property
     def series(self) -> list[Series]:
@@ -77,27 +89,46 @@ class Library:
             kept = [series for series in old.series if series.key not in known]
             self.found = Found(kept + found.series, old.masks + found.masks, old.skipped + found.skipped)
             self._unfinished = known
+            self._places = {series.key: place for place, series in enumerate(self.series)}
             listed = {series.key for series in self.series}
             self.thumbnails = {key: each for key, each in self.thumbnails.items() if key in listed}
             self.changed.emit()
 
-        def work(progress: Progress) -> tuple[Found, dict[str, State]]:
+        def work(progress: Progress) -> _Listed:
+            outputs = {path: folder for path in paths if (folder := output_folder(path))}
+            images, records = [path for path in paths if path not in outputs], []
+            for folder in outputs.values():
+                inputs, results = read_output(folder, len(outputs) == len(paths))
+                images, records = images + inputs, records + results
             found = scan(
-                paths,
+                images,
                 progress,
                 remember=True,
                 on_found=lambda part: self._jobs.post(partial(show, _newest_first(part))),
             )
             found = _newest_first(found)
-            return found, {each.key: state for each in found.series if (state := saved_state(each.key))}
+            states = {each.key: state for each in found.series if (state := saved_state(each.key))}
+            by_stamp = defaultdict[str, list[Verdict]](list)
+            for record in records:
+                by_stamp[record.stamp].append(record.verdict)
+            verdicts = {
+                s.key: read_verdicts(s) or (by_stamp[s.stamp] if records else []) for s in found.series
+            }
+            return found, states, verdicts, records
 
-        def finished(outcome: tuple[Found, dict[str, State]]) -> None:
-            found, states = outcome
+        def finished(outcome: _Listed) -> None:
+            found, states, verdicts, records = outcome
             self.states |= states
+            self.verdicts |= verdicts
+            self.forgotten -= verdicts.keys()
+            for record in records:
+                self.batch_records.setdefault(record.fingerprint, []).append(record)
+            self._by_suspicion |= bool(records)
+            self._sort()
             self._unfinished = set()
             if found.series and found.series[-1] in self.series:
                 self._remember(paths, found)
-            done(found)
+            done(Found(self._in_order(found.series), found.masks, found.skipped))
 
         job = Job("Listing files", work, finished, key="scan")
         self._jobs.listing.submit(job)
@@ -107,10 +138,18 @@ class Library:
         return series.key in self._unfinished
 
     def studies(self) -> list[list[Series]]:
-        grouped: dict[tuple[str, str], list[Series]] = {}
-        for series in self.series:
-            grouped.setdefault((series.patient.key, series.study.key), []).append(series)
-        return list(grouped.values())
+        return studies_of(self.series)
+
+    @property
+    def by_suspicion(self) -> bool:
+        return self._by_suspicion
+
+    def toggle_order(self) -> None:
+        self._by_suspicion = not self._by_suspicion
+        self._sort()
+
+    def verdict_of(self, study: Sequence[Series]) -> Verdict:
+        return most_urgent(each for series in study for each in self.verdicts.get(series.key, []))
 
     def study_of(self, series: Series) -> list[Series]:
         return [
@@ -129,12 +168,24 @@ class Library:
         first = next((series for series in listed if not series.auxiliary), listed[0])
         study = [series for series in listed if series.study.key == first.study.key]
         state = self.state_of(study)
-        return next((series for series in study if self.states.get(series.key) == state), first)
+        judged = [series for series in study if self.verdict_of([series]).model]
+        # An analysis alone leaves a study to do, and then the series that it found most in comes first.
+        worked_on = [series for series in study if self.states.get(series.key) == state != State.TO_DO]
+        return (
+            worked_on or sorted(judged, key=lambda each: self.verdict_of([each]).urgency)[::-1] or [first]
+        )[0]
 
-    def note_state(self, series: Series, state: State) -> None:
-        if self.states.get(series.key) != state:
-            self.states[series.key] = state
+    def note_work(self, series: Series, work: Work) -> None:
+        if self.states.get(series.key) != work.state:
+            self.states[series.key] = work.state
             self.series_changed.emit(series.key)
+        verdicts = [Verdict.of(result, len(work.findings(result.task))) for result in work.results]
+        self._set_verdicts(series, verdicts or [v for v in self.verdicts.get(series.key, []) if not v.model])
+
+    def note_verdict(self, series: Series, verdict: Verdict) -> None:
+        """One without a result, which does not hide an earlier result."""
+        earlier = [each for each in self.verdicts.get(series.key, []) if each.model]
+        self._set_verdicts(series, earlier or [verdict])
 
     def thumbnail(self, series: Series) -> Thumbnail | None:
         """None until it has been read, which asking for it starts."""
@@ -158,12 +209,15 @@ class Library:
             [s for s in self.series if s.key not in keys], self.found.masks, self.found.skipped
         )
         self.states = {key: state for key, state in self.states.items() if key not in keys}
+        self.verdicts = {key: each for key, each in self.verdicts.items() if key not in keys}
+        self.forgotten |= keys
         self._set_recent([recent for recent in self.recent if not studies & set(recent.studies)])
 
         def erase(_: Progress) -> None:
             index.forget(study)
-            for key in keys:
-                delete_work(key)
+            for series in study:
+                delete_work(series.key)
+                write_verdicts(series, [])
 
         self._jobs.saving.submit(Job("Forgetting the study", erase))
 
@@ -171,6 +225,31 @@ class Library:
         """The index and the recent list. Saved work stays."""
         self._set_recent([])
         self._jobs.saving.submit(Job("Clearing the history", lambda _: index.forget_all()))
+
+    def _set_verdicts(self, series: Series, verdicts: list[Verdict]) -> None:
+        if verdicts != self.verdicts.get(series.key, []):
+            self.verdicts[series.key] = verdicts
+            self._jobs.saving.submit(
+                Job("Saving", lambda _: write_verdicts(series, verdicts), failed=lambda _: None, quiet=True)
+            )
+            self.series_changed.emit(series.key)
+            if self._by_suspicion:
+                self._sort()
+
+    def _sort(self) -> None:
+        if (series := self._in_order(self.series)) != self.series:
+            self.found = Found(series, self.found.masks, self.found.skipped)
+        self.changed.emit()
+
+    def _in_order(self, listed: Sequence[Series]) -> list[Series]:
+        """A patient's studies stay together, by the most urgent of them."""
+        studies = studies_of(sorted(listed, key=lambda series: self._places.get(series.key, 0)))
+        if self._by_suspicion:
+            studies.sort(key=lambda study: self.verdict_of(study).urgency, reverse=True)
+        patients = {key: n for n, key in enumerate(dict.fromkeys(study[0].patient.key for study in studies))}
+        return sorted(
+            (series for study in studies for series in study), key=lambda each: patients[each.patient.key]
+        )
 
     def _remember(self, paths: Sequence[Path], found: Found) -> None:
         if not found.series:

@@ -125,9 +125,7 @@ class Walkthrough:
         )
         earlier, settings, folder = column.walk, column.settings, self._analysis.model
         folder = folder if column.method == self._analysis.method else None
-        has_moved = not np.allclose(
-            cursor, document.geometry.to_patient(np.array(document.geometry.shape) // 2)
-        )
+        has_moved = document.has_moved
 
         def run(progress: Progress) -> Walk:
             from algorithms.compute import Compute

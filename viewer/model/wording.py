@@ -1,10 +1,14 @@
 """Figures as people read them, the same everywhere in the window."""
 
+from collections.abc import Sequence
+
 from algorithms.imaging.measure import Statistics, Summary
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.registry import TASKS
 from viewer.model.measurement import Measurement
-from viewer.model.work import Proposal
+from viewer.model.work import Proposal, Segment
+
+STALE = "This result is stale: it is from another model than the present one."
 
 
 def number(value: float) -> str:
@@ -39,18 +43,34 @@ def size_text(summary: Summary) -> str:
 
 def finding_text(said: Proposal, now: Summary, volume: Volume) -> str:
     """Its figures are of the outline as it is now, and its words are the model's."""
-    task = TASKS[said.task]
+    lines = figures_text(now, volume, TASKS[said.task].modality == "CT"), ", ".join(words_of(said))
+    return "\n".join(line[0].upper() + line[1:] for line in lines if line)
+
+
+def figures_text(now: Summary, volume: Volume, with_mean: bool) -> str:
     figures = [
         "{:.1f} × {:.1f} mm".format(*now.diameters_mm) if now.diameters_mm and now.voxels else "",
         size_text(now),
-        f"mean {value_text(now.values.mean, volume)}" if now.values and task.modality == "CT" else "",
+        f"mean {value_text(now.values.mean, volume)}" if now.values and with_mean else "",
     ]
+    return " · ".join(filter(None, figures))
+
+
+def words_of(said: Proposal) -> list[str]:
+    task = TASKS[said.task]
     words = [value for value in said.details.values() if isinstance(value, str)] + list(said.tags)
     if task.exclusive and task.by_slice:
         kinds = sorted(task.kinds, key=lambda name: -said.probabilities[name])
         words += [f"{name} {percent(said.probabilities[name])}" for name in kinds]
-    lines = " · ".join(filter(None, figures)), ", ".join(words)
-    return "\n".join(line[0].upper() + line[1:] for line in lines if line)
+    return words
+
+
+def review_text(findings: Sequence[Segment]) -> str:
+    undecided, rejected = sum(each.undecided for each in findings), sum(each.rejected for each in findings)
+    decided = f"{len(findings) - undecided - rejected} accepted, {rejected} rejected."
+    if not undecided:
+        return f"Reviewed: {decided}"
+    return f"{plural(undecided, 'finding')} not yet reviewed." + f" {decided}" * (undecided < len(findings))
 
 
 def statistics_lines(values: Statistics, volume: Volume) -> list[str]:

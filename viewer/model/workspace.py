@@ -14,6 +14,7 @@ from viewer.jobs.lanes import Job, Jobs
 from viewer.jobs.warm_up import load_model
 from viewer.model.alignment import Alignment
 from viewer.model.analysis import Analysis
+from viewer.model.backlog import Backlog
 from viewer.model.document import Document
 from viewer.model.editor import Editor
 from viewer.model.exchange import Exchange
@@ -21,6 +22,7 @@ from viewer.model.library import Library
 from viewer.model.message import Message
 from viewer.model.operations import Operations
 from viewer.model.pane import OBLIQUE, Pane
+from viewer.model.reporter import Reporter
 from viewer.model.settings import Settings
 from viewer.model.stored_work import SUFFIX
 from viewer.model.summaries import Summaries
@@ -52,6 +54,8 @@ class Workspace:
         self._warm: set[str] = set()
         self.documents: dict[str, Document] = {}
         """By series key, the most recently shown last."""
+        self.backlog = Backlog(self.editor, self.library, self.analysis, self.documents)
+        self.reporter = Reporter(self.editor, self.analysis, self.exchange, self.told.emit)
         self._compared: list[Series] = []
         """What stood side by side before a look at one of them alone."""
         self._when_editable: list[Callable[[], object]] = []
@@ -199,6 +203,7 @@ class Workspace:
         return [document for document in self.documents.values() if document.is_at_risk]
 
     def close(self) -> None:
+        self.backlog.stop()
         self.finish_saving()
         self.jobs.close()
 
@@ -278,6 +283,7 @@ class Workspace:
         document.cursor_moved.connect(lambda: self._moved(document))
         for signal in (document.work_changed, document.image_changed):
             signal.connect(self._redraw)
+        document.opened.connect(lambda: self._opened(document))
         document.settled.connect(lambda: self._settled(document))
         return document
 
@@ -303,13 +309,23 @@ class Workspace:
         ):
             self._drop(idle.pop(0))
 
+    def _opened(self, document: Document) -> None:
+        """A study that was analyzed beforehand opens on what there is to review."""
+
+        def show() -> None:
+            if document.work.state == State.TO_DO and not document.has_moved:
+                self.analysis.show_first_finding(document)
+
+        self.backlog.take_from_batch(document, show)
+        self.when_editable(show)
+
     def _moved(self, document: Document) -> None:
         self.views.follow_cursor(document)
         self.tools.current.cursor_moved()
 
     def _settled(self, document: Document) -> None:
         if document.has_saved_work:
-            self.library.note_state(document.series, document.work.state)
+            self.library.note_work(document.series, document.work)
         self.changed.emit()
 
     def _redraw(self) -> None:
@@ -338,6 +354,7 @@ class Workspace:
                 call()
             if self._warm:
                 self.warm_up()
+        self.backlog.go_on()
         self.changed.emit()
 
 

@@ -22,6 +22,7 @@ def result_json(result: Result) -> dict[str, Any]:
         "model": result.model,
         "device": result.device,
         "series": {"fingerprint": result.fingerprint, "shape": result.geometry.shape},
+        "chosen_because": result.chosen_because,
         "status": result.status,
         "forced": result.forced,
         "reviewed": False,
@@ -59,6 +60,7 @@ def result_from_json(stored: dict[str, Any], geometry: Geometry) -> Result:
         slices=[
             SliceResult(s["index"], as_point(s["center_lps"]), probabilities(s)) for s in stored["slices"]
         ],
+        chosen_because=stored.get("chosen_because", ""),
         organs_ml=stored.get("organs_ml", {}),
         **{name: stored[name] for name in _PLAIN},
     )

@@ -47,7 +47,7 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.menus.toolbar(TOOLBAR))
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
-        self.browser, self.side = Browser(workspace), SidePanel(workspace, self.menus)
+        self.browser, self.side = Browser(workspace, self.menus.actions), SidePanel(workspace, self.menus)
         self.browser_dock.setWidget(self.browser)
         self.side_dock.setWidget(self.side)
         self.welcome, self.messages, self.status = (

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
-from algorithms.pipelines.admission import has_gaps
+from algorithms.pipelines.admission import has_contrast, has_gaps, has_sharp_kernel
 from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
 from algorithms.segmentation.brain import fill_holes
 
@@ -21,10 +19,6 @@ REACH_MM = 50
 SHORTEST_BRAIN_MM = 80
 # The mean difference between neighbouring brain pixels. Soft kernels give 2 to 5.
 NOISY_HU = 10
-_SHARP_KERNEL = re.compile(
-    r"bone|edge|lung|sharp|\b[BHJU][a-z]?[6-9]\d|\bFC(3\d|8\d)|\bY[A-F]\b", re.IGNORECASE
-)
-_NO_CONTRAST = re.compile(r"(no|none|non|without|native|nil|n/?a|0)\b|$", re.IGNORECASE)
 
 
 def cranial_slabs(slabs: Slabs, brains: np.ndarray) -> np.ndarray:
@@ -53,10 +47,10 @@ def near_head(slabs: Slabs, cranial: np.ndarray) -> np.ndarray:
 def doubts(slabs: Slabs, brains: np.ndarray) -> list[str]:
     acquisition, geometry = slabs.volume.acquisition, slabs.volume.geometry
     found = []
-    if not _NO_CONTRAST.match(acquisition.contrast_agent.strip()):
+    if has_contrast(acquisition):
         found.append("A contrast agent was given. Enhancing vessels can be taken for blood.")
     differences = np.abs(np.diff(slabs.images[::3], axis=2))[brains[::3, :, 1:]]
-    if _SHARP_KERNEL.search(acquisition.kernel) or (differences.size and np.median(differences) > NOISY_HU):
+    if has_sharp_kernel(acquisition) or (differences.size and np.median(differences) > NOISY_HU):
         found.append(
             "The series has a sharp kernel or much noise. Use the soft-tissue series if there is one."
         )

@@ -33,6 +33,8 @@ HEMORRHAGE = Task(
     window="Brain",
     blind_spots="It does not look for infarcts, fractures, tumors or mass effect.",
     phantom="algorithms.phantoms.head:head_ct",
+    concept=("50960005", "Hemorrhage"),
+    prefer="algorithms.pipelines.hemorrhage.recognition:preference",
     experiments="algorithms.pipelines.hemorrhage.experiments:comparisons",
     recognise="algorithms.pipelines.hemorrhage.recognition:looks_like_head_ct",
 )

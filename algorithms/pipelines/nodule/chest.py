@@ -14,7 +14,7 @@ from algorithms.imaging.region import Region, bounding_box
 from algorithms.imaging.upright import Grid, Upright, resampled
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.admission import has_gaps, refusal_unless_ct
-from algorithms.pipelines.nodule.recognition import SMALLEST_LUNGS_MM2
+from algorithms.pipelines.nodule.recognition import SMALLEST_LUNGS_MM2, THICK_MM
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.lungs import AIR_HU, LEFT, RIGHT, STEP_MM, find_lungs, midline
 
@@ -22,7 +22,7 @@ from algorithms.segmentation.lungs import AIR_HU, LEFT, RIGHT, STEP_MM, find_lun
 LIMITS_HU = (-1000.0, 400.0)
 SIDES = {RIGHT: "right", LEFT: "left"}
 MARGIN_MM = 12.0
-THICK_MM, CHILD_YEARS, CHILD_WIDTH_MM = 3.0, 16, 190
+CHILD_YEARS, CHILD_WIDTH_MM = 16, 190
 # A lung's cross-section at an end of the series, against its largest, above which the lung goes on.
 OPEN_END_SHARE = 0.12
 SMALLEST_HEART_RADIUS_MM = 40

@@ -27,6 +27,8 @@ NODULE = Task(
     blind_spots="“Malignant” is learned from radiologists’ ratings, not from pathology. "
     "It does not look for nodules under 3 mm, mediastinal disease, emboli, pneumonia or effusions.",
     phantom="algorithms.phantoms.chest:chest_ct",
+    concept=("27925004", "Nodule"),
+    prefer="algorithms.pipelines.nodule.recognition:preference",
     experiments="algorithms.pipelines.nodule.experiments:comparisons",
     recognise="algorithms.pipelines.nodule.recognition:looks_like_chest_ct",
     exclusive=True,

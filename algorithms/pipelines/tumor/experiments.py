@@ -26,13 +26,13 @@ from algorithms.training.experiments import (
 )
 
 QUICK_IMAGES, QUICK_STEPS = 550, 30
-WHOLE = "+ Fire Hawk tuning"
+WHOLE = "Add Fire Hawk tuning"
 # Whether each has self-calibrated convolutions, and squeeze-and-excitation.
-NETWORKS = {"DenseNet": (False, False), "+ SC": (True, False), "+ SE": (True, True)}
+NETWORKS = {"DenseNet": (False, False), "Add SC": (True, False), "Add SE": (True, True)}
 # The optimizers of each one's selection and tuning.
 TREES: dict[str, tuple[str | None, str | None]] = {
-    "+ XGBoost": (None, None),
-    "+ Fire Hawk selection": ("fire-hawk", None),
+    "Add XGBoost": (None, None),
+    "Add Fire Hawk selection": ("fire-hawk", None),
     WHOLE: ("fire-hawk", "fire-hawk"),
     "Random search for both": ("random", "random"),
     "All features, tuned": (None, "fire-hawk"),
@@ -51,9 +51,7 @@ def comparisons(bench: Bench) -> list[Comparison]:
     ]
     leak = Trial("Split by slice", partial(_with_trees, bench, leaking, WHOLE), 1.15)
     variants.append(Variant("Whole, split by slice", [leak]))
-    about = (
-        "Each row with a plus adds to the one above. Every network has the same steps, and every search the "
-    )
+    about = "Each row adds to the one above, down to the tuning. Every network has the same steps, and every search the "
     about += (
         "same evaluations. Untuned trees have XGBoost's own rate and depth. The last row lets slices of one "
     )
@@ -105,7 +103,7 @@ def _network_alone(bench: Bench, split: Split, name: str, progress: Progress) ->
 
 
 def _with_trees(bench: Bench, split: Split, name: str, progress: Progress) -> Outcome:
-    stored = _described(bench, split, "+ SE", progress.part(0, 0.8))
+    stored = _described(bench, split, "Add SE", progress.part(0, 0.8))
     seen, started = training.Seen(*(stored[field] for field in training.Seen._fields)), time.perf_counter()
     trees, selection, _ = training.fitted_trees(
         seen, *TREES[name], bench.options(QUICK_STEPS), bench.compute, progress.part(0.8, 1)

@@ -10,49 +10,11 @@ from PIL import Image
 
 from algorithms.errors import InputError
 from algorithms.phantoms.chest import NODULE_CENTRE
-from algorithms.phantoms.head import TUMOR_CENTRE
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.registry import TASKS
 from tests import phantoms
 from viewer.formats.dataset import read_dataset
 from viewer.formats.marked_scans import read_marked_scans
-
-
-@pytest.fixture(scope="module")
-def chest(tmp_path_factory):
-    return phantoms.save(phantoms.lungs(), tmp_path_factory.mktemp("chest") / "A.nii")
-
-
-@pytest.fixture(scope="module")
-def patches(tmp_path_factory):
-    folder, lines = (
-        tmp_path_factory.mktemp("patches"),
-        ["file,patient_id,fold,slope,intercept,pixel_mm,label,mask"],
-    )
-    distance, random = np.hypot(*(np.indices((71, 71)) - 35)) * 0.7, np.random.default_rng(0)
-    for number in range(32):
-        label, radius = (("normal", 0), ("benign", 2.5), ("malignant", 11), ("indeterminate", 4))[number % 4]
-        hu = np.where(distance < radius, 30, -850) + random.normal(0, 25, distance.shape)
-        Image.fromarray((hu + 1024).astype(np.uint16)).save(folder / f"{number}.png")
-        Image.fromarray(distance < radius).save(folder / f"{number}-mask.png")
-        lines.append(f"{number}.png,P{number // 4},{number // 16},1,-1024,0.7,{label},{number}-mask.png")
-    (folder / "index.csv").write_text("\n".join(lines))
-    return folder
-
-
-@pytest.fixture(scope="module")
-def slices(tmp_path_factory):
-    folder, lines = tmp_path_factory.mktemp("slices"), ["file,patient_id,label,mask"]
-    tumor = phantoms.ball(phantoms.brain().geometry, TUMOR_CENTRE, 18)
-    for number in range(16):
-        index, label = 28 + number // 4, ("glioma", "No tumor", "meningioma", "notumor")[number % 4]
-        Image.fromarray((phantoms.brain(number % 2 == 0).voxels[index] // 5).astype(np.uint8)).save(
-            folder / f"{number}.jpg"
-        )
-        Image.fromarray(tumor[index] & (number % 2 == 0)).save(folder / f"{number}-mask.png")
-        lines.append(f"{number}.jpg,P{number // 2},{label},{number}-mask.png")
-    (folder / "index.csv").write_text("\n".join(lines))
-    return folder
 
 
 def test_analyze_writes_each_nodule_with_its_description(tomolens, chest, tmp_path):

@@ -10,28 +10,10 @@ from algorithms.pipelines.analysis import load_pipeline
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.registry import TASKS
 from tests import phantoms
-from tests.phantoms import BLEED_CENTRE, BLEED_RADIUS, ball, grid
+from tests.phantoms import grid
 from viewer.formats.dataset import read_dataset
 
 TASK = TASKS["hemorrhage"]
-
-
-@pytest.fixture(scope="module")
-def dataset(tmp_path_factory):
-    folder, lines = (
-        tmp_path_factory.mktemp("heads"),
-        ["file,patient_id,fold,slope,intercept,intraparenchymal,any,mask"],
-    )
-    geometry = grid((4, 128, 128), (8, 1.95, 1.95))
-    for patient in range(12):
-        masks = ball(geometry, BLEED_CENTRE, BLEED_RADIUS) & bool(patient % 2)
-        for order, image in enumerate(phantoms.head(geometry, bool(patient % 2), patient).voxels):
-            name, label = f"{patient}-{order}", int(masks[order].any())
-            Image.fromarray(((image.clip(-20, 100) + 20) * 2).astype(np.uint8)).save(folder / f"{name}.png")
-            Image.fromarray(masks[order]).save(folder / f"{name}-mask.png")
-            lines.append(f"{name}.png,P{patient},{patient // 4},0.5,-20,{label},{label},{name}-mask.png")
-    (folder / "index.csv").write_text("\n".join(lines))
-    return folder
 
 
 def test_a_trained_model_is_repeatable_scored_and_used(tomolens, dataset, tmp_path):

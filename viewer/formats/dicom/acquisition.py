@@ -8,7 +8,7 @@ from algorithms.imaging.volume import Acquisition
 from viewer.formats.dicom.attributes import code, codes, day, integer, number, numbers, text
 from viewer.formats.dicom.elements import Values
 from viewer.formats.dicom.frames import Frame
-from viewer.formats.sequences import sequence_of
+from viewer.formats.sequences import ct_contrast, ct_kernel, sequence_of
 
 _SECONDARY_CAPTURE = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.7(\.\d)?")
 _RADIOGRAPHS = {"CR", "DX", "MG", "XA", "RF", "IO", "PX", "RG", "RTIMAGE"}
@@ -61,6 +61,10 @@ def acquisition_of(frame: Frame) -> Acquisition:
     capture = is_capture(values)
     burned_in = code(values, "BurnedInAnnotation").upper()
     agent = text(values, "ContrastBolusAgent") or text(values, "ContrastCode")
+    agent, kernel = "" if agent.upper() in _NO_AGENT else agent, text(values, "ConvolutionKernel")
+    if modality == "CT":
+        name = text(values, "SeriesDescription")
+        agent, kernel = ct_contrast(name, agent), ct_kernel(name, kernel)
     padding = None
     if stored := stored_padding(frame):
         slope, intercept = rescale_of(values)
@@ -73,9 +77,9 @@ def acquisition_of(frame: Frame) -> Acquisition:
         units="" if capture or plane.photometric == "RGB" else _units(values, modality, plane.is_scout),
         body_part=(code(values, "BodyPartExamined") or text(values, "RegionCode")).upper(),
         image_type=image_type,
-        kernel=text(values, "ConvolutionKernel"),
-        contrast_agent="" if agent.upper() in _NO_AGENT else agent,
-        sequence=_sequence(values, agent.upper() not in _NO_AGENT) if modality == "MR" else "",
+        kernel=kernel,
+        contrast_agent=agent,
+        sequence=_sequence(values, bool(agent)) if modality == "MR" else "",
         age_years=_age(values),
         window=_window(values),
         inverted=plane.photometric == "MONOCHROME1",

@@ -15,8 +15,8 @@ from viewer.formats.dicom.frames import Frame, frames_of, is_short
 from viewer.formats.dicom.header import Header, clean
 from viewer.formats.dicom.series import series_of
 from viewer.formats.dicom.stacks import stacks_of
-from viewer.formats.series import Found, MaskFile, Series, Skipped
-from viewer.formats.sources import Source, reason_for
+from viewer.formats.series import Found, MaskFile, Series
+from viewer.formats.sources import Skipped, Source, reason_for
 
 _DIRECTORY = "1.2.840.10008.1.3.10"
 _MASK_CLASSES = {

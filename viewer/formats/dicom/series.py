@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
+from algorithms.progress import SILENT, Progress
 from viewer.formats import limits
 from viewer.formats.dicom.acquisition import acquisition_of
 from viewer.formats.dicom.attributes import Identity, code, day, number, text
@@ -23,23 +22,11 @@ from viewer.formats.dicom.stacks import Stack
 from viewer.formats.dicom.tags import read_tags
 from viewer.formats.loading import SliceLoading, Stored, name_slices, one_slice
 from viewer.formats.series import Loading, Patient, Series, Study, Tag
-from viewer.formats.sources import Source, digest
+from viewer.formats.sources import digest
 
 # MR scanners seldom mark their localizers in the image type.
 _MR_SCOUT = re.compile(r"locali[sz]er|scout|survey|\b3.?pl(ane)?\W?loc", re.IGNORECASE)
-
-
-class _Paths(Sequence[Path]):
-    """Made when asked for: a listing needs none of them, and they are slow to make."""
-
-    def __init__(self, sources: list[Source]) -> None:
-        self._sources = sources
-
-    def __len__(self) -> int:
-        return len(self._sources)
-
-    def __getitem__(self, index: Any) -> Any:
-        return tuple(self)[index] if isinstance(index, slice) else self._sources[index].path
+OVERVIEW_SLICES = 11
 
 
 @dataclass(eq=False, kw_only=True)
@@ -57,6 +44,13 @@ class DicomSeries(Series):
         usable = [index for index, frame in enumerate(frames) if frame and not is_short(frame.file)]
         middle = min(usable, key=lambda index: abs(index - self.slices // 2), default=0)
         return self._begin(one_slice(self.geometry, middle), [frames[middle]]).finish()
+
+    def overview(self, progress: Progress = SILENT) -> Volume:
+        if self.slices <= 2 * OVERVIEW_SLICES:
+            return self.load(progress=progress)
+        chosen = np.linspace(0, self.slices - 1, OVERVIEW_SLICES).round().astype(int)
+        geometry = replace(self.geometry, origins=self.geometry.origins[chosen], thickness=1.0)
+        return self._begin(geometry, [self.frames[0][index] for index in chosen]).finish(progress)
 
     def tags(self, slice_index: int = 0, phase: int = 0) -> list[Tag]:
         self.check_phase(phase)
@@ -115,7 +109,7 @@ def series_of(stack: Stack) -> DicomSeries:
         ),
         geometry=geometry,
         acquisition=acquisition,
-        files=_Paths([file.source for file in files]),
+        sources=[file.source for file in files],
         uid=identity.series_uid,
         number=identity.series_number,
         description=description,

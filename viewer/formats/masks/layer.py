@@ -31,6 +31,8 @@ class Layer:
     """The model or algorithm that drew it. Blank if a person did."""
     edited: bool = False
     """A person changed what `made_by` drew."""
+    concept: tuple[str, str] | None = None
+    """A SNOMED CT code and its meaning, if it is known to be a lesion."""
 
 
 @dataclass(frozen=True)

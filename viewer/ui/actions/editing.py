@@ -151,6 +151,25 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
     workspace, editor = window.workspace, window.workspace.editor
     finding, findings = lambda: editor.segment and editor.segment.proposal, lambda: editor.work.findings()
     yield Action("analyze", "Analyze", "Analyze", "F5", window.analyze, enabled=lambda: workspace.document)
+    backlog, library = workspace.backlog, workspace.library
+    yield Action(
+        "analyze_all",
+        lambda: "Stop analyzing all" if backlog.is_running else "Analyze all",
+        "Analyze",
+        "Ctrl+F5",
+        lambda: backlog.stop() if backlog.is_running else backlog.start(),
+        enabled=lambda: library.series,
+    )
+    yield Action(
+        "by_suspicion",
+        "Sort the studies by suspicion",
+        "Analyze",
+        "",
+        library.toggle_order,
+        "sort-descending",
+        lambda: library.series,
+        lambda: library.by_suspicion,
+    )
     yield Action(
         "worst_slice",
         "Go to the most suspicious slice",

@@ -36,6 +36,19 @@ def file_menu(window: MainWindow) -> Iterator[Action]:
         starts_group=True,
     )
     yield Action("save_project", "Save project…", "File", "Ctrl+S", ask.save_project, enabled=editable)
+    reportable = lambda: workspace.reporter.has_content
+    yield Action(
+        "report", "Save a report…", "File", "Ctrl+P", ask.save_report, "file-document-outline", reportable
+    )
+    yield Action(
+        "copy_report",
+        "Copy the findings as text",
+        "File",
+        "Ctrl+Shift+P",
+        ask.copy_report,
+        "content-copy",
+        reportable,
+    )
     yield Action(
         "export_mask",
         "Export segments…",

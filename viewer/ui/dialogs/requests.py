@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage, QOpenGLContext, QPixmap
 from PySide6.QtWidgets import QApplication, QColorDialog, QDialog, QFileDialog, QInputDialog, QMessageBox
@@ -18,13 +19,17 @@ from viewer.formats.series import Series, Tag
 from viewer.jobs.lanes import Job
 from viewer.model.autosave import find_moved_work
 from viewer.model.message import Message
+from viewer.model.reporting import REPORT_FORMATS
 from viewer.model.stored_work import SUFFIX
 from viewer.model.work import State
 from viewer.ui import widgets as w
 from viewer.ui.pictures import save_picture
 
 if TYPE_CHECKING:
+    from viewer.reports.key_images import KeyImage
     from viewer.ui.main_window import MainWindow
+
+BURNED_IN = "This kind of image can have the patient's details in its pixels. Check it before it leaves."
 
 
 class Requests:
@@ -71,6 +76,28 @@ class Requests:
     def save_project(self) -> None:
         if chosen := self._ask_file("Save the project", "project", {"": ("Tomolens project", SUFFIX)}):
             self._exchange.save_project(chosen[0])
+
+    def save_report(self) -> None:
+        from viewer.formats.masks.write import formats_for
+
+        def shows_no_identity(images: Sequence[KeyImage]) -> bool:
+            side = images[0].image.height
+            pixels = np.hstack([np.asarray(each.image) for each in images])
+            picture = QImage(
+                pixels.data, pixels.shape[1], side, 3 * pixels.shape[1], QImage.Format.Format_RGB888
+            )
+            return self.confirm(
+                "Check the images", f"{BURNED_IN} Cancel leaves them out.", "They show no identity", picture
+            )
+
+        if document := self._editor.document:
+            has_dicom = "seg" in formats_for(document.series)
+            kinds = {key: kind for key, kind in REPORT_FORMATS.items() if has_dicom or key != "dicom"}
+            if chosen := self._ask_file("Save a report", "report", kinds):
+                self._workspace.reporter.save(*chosen, shows_no_identity)
+
+    def copy_report(self) -> None:
+        self._workspace.reporter.copy_text(QApplication.clipboard().setText)
 
     def export_measurements(self) -> None:
         if chosen := self._ask_file("Export the measurements", "measurements", {"": ("CSV", ".csv")}):
@@ -266,11 +293,8 @@ class Requests:
         if not (document := self._workspace.document):
             return None
         image = self._window.area.active.view.key_image()
-        warning = (
-            "This kind of image can have the patient's details in its pixels. Check it before it leaves."
-        )
         safe = not document.series.acquisition.may_show_text or self.confirm(
-            "Check the image", warning, "It shows no identity", image
+            "Check the image", BURNED_IN, "It shows no identity", image
         )
         return image if safe else None
 

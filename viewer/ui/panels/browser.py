@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QPainter
-from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtGui import QAction, QFont, QHelpEvent, QPainter
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
+from algorithms.pipelines.result import Status
 from viewer.formats.series import Series
 from viewer.model.listing import Entry, entries
+from viewer.model.verdicts import verdict_text
 from viewer.model.work import State
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
@@ -19,6 +21,7 @@ from viewer.ui.view.layers import as_image
 
 THUMBNAIL, ROW_PADDING = 52, 4
 _STATE_TINTS = {State.TO_DO: "faint", State.IN_PROGRESS: "warning", State.DONE: "good"}
+_VERDICT_TINTS: dict[str, str] = {Status.FLAGGED: "alarm", Status.NOTHING_FLAGGED: "muted"}
 
 
 class _Item(QTreeWidgetItem):
@@ -29,7 +32,7 @@ class Browser(QWidget):
     forget_wanted = Signal(list)
     tags_wanted = Signal(object)
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace, self._library = workspace, workspace.library
         self.search = QLineEdit(placeholderText="Search studies", clearButtonEnabled=True)
@@ -39,14 +42,23 @@ class Browser(QWidget):
         )
         self.tree.setVerticalScrollMode(self.tree.ScrollMode.ScrollPerPixel)
         self.tree.setSelectionMode(self.tree.SelectionMode.NoSelection)
-        self.tree.setItemDelegate(_Delegate(self.tree, workspace))
+        self.rows = _Delegate(self.tree, workspace)
+        self.tree.setItemDelegate(self.rows)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self._summary = w.label(role="small")
-        self.setLayout(w.column(self.search, self.tree, self._summary, margin=8))
+        self.analyze_all, self.order = (
+            w.button("", actions["analyze_all"].trigger),
+            w.action_button(actions["by_suspicion"]),
+        )
+        self.analyze_all.setToolTip("Choose each study's task and series, and run it behind whatever you do.")
+        self.setLayout(
+            w.column(self.search, w.row(self.analyze_all, self.order), self.tree, self._summary, margin=8)
+        )
         self.setMinimumWidth(236)
         self.items: dict[Hashable, _Item] = {}
         self._shown: tuple[Any, ...] = (None,)
         self._current: str | None = None
+        self._models: object = None
 
         self.search.textChanged.connect(self.refresh)
         self.search.textChanged.connect(self.tree.scrollToTop)
@@ -57,6 +69,10 @@ class Browser(QWidget):
         workspace.views.arranged.connect(self._repaint)
 
     def refresh(self) -> None:
+        self.analyze_all.setText("Stop analyzing" if self._workspace.backlog.is_running else "Analyze all")
+        if (models := self._workspace.analysis.choice(self._workspace.analysis.task)) != self._models:
+            self._models = models
+            self._repaint()
         found, document = self._library.found, self._workspace.document
         shown = found, self.search.text(), self._workspace.views.shows_identity
         if shown[0] is not self._shown[0] or shown[1:] != self._shown[1:]:
@@ -92,7 +108,6 @@ class Browser(QWidget):
             item.entry = entry
             if item.text(0) != (text := f"{entry.title}\n{entry.detail}"):
                 item.setText(0, text)
-                item.setToolTip(0, w.tooltip(text.strip()))
             self._update(item, entry.children)
 
     def _remove(self, item: _Item, parent: QTreeWidgetItem) -> None:
@@ -151,7 +166,12 @@ class _Delegate(QStyledItemDelegate):
             )
             box.setLeft(box.left() + THUMBNAIL + 8)
         font, height = QFont(option.font), option.fontMetrics.height()
-        top = box.center().y() + 1 - height * (1 + bool(entry.detail)) // 2
+        verdict, tint = self.verdict(entry)
+        top = (
+            box.center().y()
+            + 1
+            - height * (1 + bool(entry.detail) + bool(verdict and entry.kind == "series")) // 2
+        )
         font.setWeight(QFont.Weight.DemiBold if entry.kind == "patient" else QFont.Weight.Normal)
         self._write(painter, font, "text", QRect(box.left(), top, box.width(), height), entry.title)
         font.setWeight(QFont.Weight.Normal)
@@ -161,8 +181,33 @@ class _Delegate(QStyledItemDelegate):
             state = library.state_of(entry.series)
             self._write(painter, font, _STATE_TINTS[state], line, state, Qt.AlignmentFlag.AlignRight)
             line.setRight(line.right() - painter.fontMetrics().horizontalAdvance(state) - 6)
-        self._write(painter, font, "muted", line, entry.detail)
+        if verdict:
+            self._write(painter, font, tint, line.translated(0, height * (entry.kind == "series")), verdict)
+        if entry.kind == "series" or not verdict:
+            self._write(painter, font, "muted", line, entry.detail)
         painter.restore()
+
+    def helpEvent(self, event: QHelpEvent, view: Any, option: Any, index: Any) -> bool:
+        if index.isValid():
+            QToolTip.showText(event.globalPos(), w.tooltip(self.explanation(self._entry(index))), view)
+        return index.isValid()
+
+    def verdict(self, entry: Entry) -> tuple[str, str]:
+        """Its words and their tint."""
+        verdict = self._workspace.library.verdict_of(entry.series)
+        if self._workspace.analysis.is_stale(verdict.task, verdict.method, verdict.model):
+            return f"Stale: {verdict_text(verdict).lower()}", "warning"
+        return verdict_text(verdict), _VERDICT_TINTS.get(verdict.status, "warning")
+
+    def explanation(self, entry: Entry) -> str:
+        library = self._workspace.library
+        verdicts = (
+            library.verdicts.get(entry.series[0].key, [])
+            if entry.kind == "series"
+            else [library.verdict_of(entry.series)]
+        )
+        said = [f"{verdict_text(each) or 'Not analyzed'}. {each.reason}" for each in verdicts if each.status]
+        return "\n".join(filter(None, [entry.title, entry.detail, *said]))
 
     def _entry(self, index: Any) -> Entry:
         item = self._tree.itemFromIndex(index)

@@ -9,22 +9,15 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from algorithms.errors import Refused, explain
 from algorithms.pipelines.registry import TASKS
-from algorithms.pipelines.result import STATUS_TITLES, Result, Status
+from algorithms.pipelines.result import STATUS_MEANINGS, STATUS_TITLES, Result, Status
 from viewer.formats.series import Series
 from viewer.model.document import Document
-from viewer.model.wording import plural
+from viewer.model.wording import STALE, plural, review_text
 from viewer.model.work import Segment
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
 from viewer.ui.panels.findings import FindingsPanel
 from viewer.ui.panels.probabilities import ProbabilityTable
-
-_MEANINGS = {
-    Status.FLAGGED: "The model suspects a finding.",
-    Status.NOTHING_FLAGGED: "This is not a clearance: the model misses things.",
-    Status.INCOMPLETE: "Nothing was flagged, but the model did not see everything.",
-    Status.NOT_ASSESSED: "The model was not made for this series, so its silence means nothing.",
-}
 
 
 class ResultsPanel(QWidget):
@@ -56,6 +49,12 @@ class ResultsPanel(QWidget):
             w.label(role="muted", wrap=True),
         )
 
+        reports = (
+            w.action_button(actions["copy_report"], "Copy as text"),
+            w.action_button(actions["report"], "Report…"),
+        )
+        self._reporting = w.frame(w.row(*reports, None, spacing=2))
+
         parts: tuple[w.Part, ...] = (
             self.task,
             w.row(self.method, self.run),
@@ -69,6 +68,7 @@ class ResultsPanel(QWidget):
             *parts,
             self.findings,
             w.row(self.examine, None, self.organs),
+            self._reporting,
             None,
             self.sizes,
             self._notes,
@@ -117,9 +117,13 @@ class ResultsPanel(QWidget):
             )
             self.offer.setToolTip(offered[1])
         shown = document.volume.warnings if document else ()
-        w.show_text(
-            self.warnings, "\n".join(text for text in result.warnings if text not in shown) if result else ""
-        )
+        stale = bool(result and analysis.is_stale(result.task, result.method, result.model))
+        warnings = [
+            *[STALE] * stale,
+            *(text for text in (result.warnings if result else ()) if text not in shown),
+        ]
+        w.show_text(self.warnings, "\n".join(warnings))
+        self._reporting.setVisible(bool(result))
         self._notes.setText("\n".join(_notes(result, task.blind_spots, document)))
 
     def show_progress(self) -> None:
@@ -147,19 +151,14 @@ class ResultsPanel(QWidget):
         w.set_role(
             self._card, {Status.FLAGGED: "flagged", Status.NOTHING_FLAGGED: "card"}.get(status, "doubtful")
         )
-        undecided = sum(finding.undecided for finding in findings)
         if problem and not result:
             self.meaning.setText(explain(problem))
         elif status != Status.FLAGGED:
-            self.meaning.setText(_MEANINGS[status])
+            self.meaning.setText(STATUS_MEANINGS[status])
         elif not findings:
-            self.meaning.setText(f"{_MEANINGS[status]} There is no outline for it.")
+            self.meaning.setText(f"{STATUS_MEANINGS[status]} There is no outline for it.")
         else:
-            accepted = sum(not finding.rejected for finding in findings)
-            reviewed = f"Reviewed: {accepted} accepted, {len(findings) - accepted} rejected."
-            self.meaning.setText(
-                f"{plural(undecided, 'finding')} not yet reviewed." if undecided else reviewed
-            )
+            self.meaning.setText(review_text(findings))
 
     def _offered(self) -> tuple[Series, str] | None:
         document = self._workspace.document
@@ -196,6 +195,7 @@ def _notes(result: Result | None, blind_spots: str, document: Document | None) -
     source = f"{series}, {plural(document.series.slices, 'slice')} · model {result.method} {result.model[:6]}"
     return [
         *few,
+        *[f"Why this series: {result.chosen_because}"] * bool(result.chosen_because),
         blind_spots,
         f"{source} · {sum(result.seconds.values()):.1f} s",
     ]

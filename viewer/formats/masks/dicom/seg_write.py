@@ -26,6 +26,7 @@ from viewer.formats.masks.sheets import Sheet, sheets_of
 
 BINARY, FRACTIONAL, LABELMAP = "BINARY", "FRACTIONAL", "LABELMAP"
 LABELMAP_STORAGE = "1.2.840.10008.5.1.4.1.1.66.7"
+_TISSUE, _ABNORMAL = ("85756007", "Tissue"), ("49755003", "Morphologically abnormal structure")
 _MAX_PIXEL_BYTES = 2**32 - 2
 _encode = Encoder(implicit=False)
 _Frames = list[tuple[int, Sheet]]
@@ -138,13 +139,14 @@ def _code(value: str, scheme: str, meaning: str) -> list[Dataset]:
 
 
 def _segment(number: int, layer: Layer) -> Dataset:
-    # A name is free text, so the code claims no more than that it is tissue.
+    # A name is free text, so it gives no code but that it is tissue.
+    category, kind = (_ABNORMAL, layer.concept) if layer.concept else (_TISSUE, _TISSUE)
     segment = item(
         SegmentNumber=number,
         SegmentLabel=name_of(layer.label),
         SegmentAlgorithmType=algorithm_type(layer),
-        SegmentedPropertyCategoryCodeSequence=_code("85756007", "SCT", "Tissue"),
-        SegmentedPropertyTypeCodeSequence=_code("85756007", "SCT", "Tissue"),
+        SegmentedPropertyCategoryCodeSequence=_code(category[0], "SCT", category[1]),
+        SegmentedPropertyTypeCodeSequence=_code(kind[0], "SCT", kind[1]),
         RecommendedDisplayCIELabValue=to_cielab(rgb_of(layer.label)),
     )
     if layer.made_by:
