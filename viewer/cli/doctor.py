@@ -1,5 +1,6 @@
 """`tomolens doctor`."""
 
+import os
 import platform
 import shutil
 import sys
@@ -25,12 +26,12 @@ LIBRARIES = (
     "PySide6-Essentials",
 )
 # The codec behind each family of DICOM compressions.
-DECODERS = {
-    "JPEG": "jpeg8",
-    "Lossless JPEG": "ljpeg",
-    "JPEG-LS": "jpegls",
-    "JPEG 2000": "jpeg2k",
-    "RLE": "packbits",
+DECODERS: dict[str, tuple[str, dict[str, object]]] = {
+    "JPEG": ("jpeg8", {}),
+    "Lossless JPEG": ("jpeg8", {"lossless": True}),
+    "JPEG-LS": ("jpegls", {}),
+    "JPEG 2000": ("jpeg2k", {}),
+    "RLE": ("packbits", {}),
 }
 
 
@@ -39,7 +40,7 @@ def doctor() -> None:
     checks: dict[str, dict[str, Callable[[], str]]] = {
         "Versions": {name: partial(_version, name) for name in ("tomolens", *LIBRARIES)}
         | {"Python": lambda: f"{platform.python_version()} on {platform.system()} {platform.machine()}"},
-        "Decoders": {name: partial(_decoder, codec) for name, codec in DECODERS.items()},
+        "Decoders": {name: partial(_decoder, *codec) for name, codec in DECODERS.items()},
         "Models": {f"{t} {m}": partial(_model, t, m) for t, task in TASKS.items() for m in task.methods},
         "This machine": {"Computing": _device, "Window": _window, "Dask": partial(_version, "distributed")},
     }
@@ -59,12 +60,12 @@ def _version(name: str) -> str:
     return next((each.version for each in metadata.distributions(name=name)), "not installed")
 
 
-def _decoder(codec: str) -> str:
+def _decoder(codec: str, options: dict[str, object]) -> str:
     import imagecodecs
     import numpy as np
 
     image = np.full((16, 16), 128, np.uint8)
-    decoded = getattr(imagecodecs, f"{codec}_decode")(getattr(imagecodecs, f"{codec}_encode")(image))
+    decoded = getattr(imagecodecs, f"{codec}_decode")(getattr(imagecodecs, f"{codec}_encode")(image, **options))
     if bytes(decoded) != image.tobytes():
         raise ValueError("a test image came back changed")
     return "works"
@@ -93,8 +94,6 @@ def _device() -> str:
 
 
 def why_no_gpu() -> Iterator[str]:
-    import os
-
     import torch
 
     if sys.platform == "darwin":

@@ -178,7 +178,8 @@ def _density(report: Report, mean: float | None) -> list[sr.Measurement]:
 def _probabilities(report: Report, values: Mapping[str, float]) -> list[sr.Measurement]:
     titles = report.task.classes
     return [
-        sr.Measurement(_own(f"Probability: {titles[name]}"), round(p, 4), _NONE) for name, p in values.items()
+        sr.Measurement(_own(f"Probability: {titles[name]}", f"p_{name}"), round(p, 4), _NONE)
+        for name, p in values.items()
     ]
 
 
@@ -186,8 +187,9 @@ def _evaluation(name: str, value: str) -> sr.QualitativeEvaluation:
     return sr.QualitativeEvaluation(_own(name), _own(value))
 
 
-def _own(meaning: str) -> Code:
-    return Code(re.sub(r"\W+", "_", meaning.lower()), OWN_SCHEME, meaning)
+def _own(meaning: str, value: str = "") -> Code:
+    """Many readers know only codes of up to 16 characters."""
+    return Code((value or re.sub(r"\W+", "_", meaning.lower()))[:16], OWN_SCHEME, meaning)
 
 
 def _tracking(name: str) -> sr.TrackingIdentifier:

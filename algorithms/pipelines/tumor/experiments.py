@@ -51,11 +51,11 @@ def comparisons(bench: Bench) -> list[Comparison]:
     ]
     leak = Trial("Split by slice", partial(_with_trees, bench, leaking, WHOLE), 1.15)
     variants.append(Variant("Whole, split by slice", [leak]))
-    about = "Each row adds to the one above, down to the tuning. Every network has the same steps, and every search the "
-    about += (
-        "same evaluations. Untuned trees have XGBoost's own rate and depth. The last row lets slices of one "
+    about = (
+        "Each row adds to the one above, down to the tuning. Every network has the same steps, and every "
+        "search the same evaluations. Untuned trees have XGBoost's own rate and depth. The last row lets "
+        "slices of one patient fall on both sides."
     )
-    about += "patient fall on both sides."
     only = (
         "The same models on the slices that show a tumor, since the healthy sets are easy to tell. A tumor "
     )
