@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 import safetensors.numpy
 
@@ -65,8 +66,11 @@ class Model:
             if stored["format"] > FORMAT:
                 raise InputError(f"{folder}: this model needs a newer version of Tomolens.")
             weights = safetensors.numpy.load(packed := (folder / WEIGHTS_FILE).read_bytes())
-            model = cls(stored["task"], stored["method"], float(stored["threshold"]), weights)
-            model.card = Card(**stored["card"])
+            kinds = tuple[str, str, Annotated[float, msgspec.Meta(ge=0, le=1)], Card]
+            task, method, threshold, card = msgspec.convert(
+                [stored[name] for name in ("task", "method", "threshold", "card")], kinds
+            )
+            model = cls(task, method, threshold, weights, card)
             # Packing the weights again would stall the window for a tenth of a second.
             model.id = _identify(packed, model.threshold)
         except InputError:
@@ -75,7 +79,12 @@ class Model:
             raise InputError(
                 f"{folder}: a model folder needs {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
             ) from None
-        except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            safetensors.SafetensorError,
+        ) as error:
             raise InputError(f"{folder}: the model is damaged ({error}).") from error
         if not all(np.isfinite(values).all() for values in weights.values()):
             raise InputError(f"{folder}: the model is damaged (some weights are not numbers).")

@@ -17,7 +17,7 @@ from algorithms.imaging.volume import Volume
 from algorithms.pipelines.task import Task
 
 Probabilities = dict[str, float]
-Details = dict[str, str | float | None]
+Details = dict[str, str | int | float | None]
 Point = tuple[float, float, float]
 NOTICE = "For research and teaching only. Not a medical device."
 

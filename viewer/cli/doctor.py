@@ -65,7 +65,9 @@ def _decoder(codec: str, options: dict[str, object]) -> str:
     import numpy as np
 
     image = np.full((16, 16), 128, np.uint8)
-    decoded = getattr(imagecodecs, f"{codec}_decode")(getattr(imagecodecs, f"{codec}_encode")(image, **options))
+    decoded = getattr(imagecodecs, f"{codec}_decode")(
+        getattr(imagecodecs, f"{codec}_encode")(image, **options)
+    )
     if bytes(decoded) != image.tobytes():
         raise ValueError("a test image came back changed")
     return "works"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import warnings
 from collections.abc import Iterable
@@ -28,6 +29,8 @@ _STACKED = "These pictures are stacked by the numbers in their names. They may n
 
 # The limits here decide what is too large.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# A damaged picture is reported in our own words, or opens whole.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 
 class Picture(NamedTuple):
@@ -147,7 +150,8 @@ def _opened(stream: BinaryIO) -> Image.Image:
 
 
 def _decode(source: Source) -> np.ndarray:
-    with source.open() as stream, _opened(stream) as image:
+    # From a file, a damaged chunk would be given all the memory that it claims.
+    with source.open() as stream, _opened(io.BytesIO(stream.read())) as image:
         ImageOps.exif_transpose(image, in_place=True)
         mode = _GREY_MODES.get(image.mode, "RGBA" if image.has_transparency_data else "RGB")
         values = np.array(image if image.mode == mode else image.convert(mode))

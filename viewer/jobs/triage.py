@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from algorithms.errors import Refused, explain
@@ -59,14 +60,11 @@ class Verdict:
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> Verdict:
         """Raises ValueError, KeyError or TypeError unless it is whole."""
-        verdict = cls(**stored)
-        if verdict.status not in (*Status, SKIPPED, FAILED) or verdict.task not in (
-            *TASKS,
-            "" if verdict.probability is None else None,
-        ):
+        verdict = msgspec.convert(stored, cls)
+        needs_task = verdict.task or verdict.model or verdict.status == Status.FLAGGED
+        if verdict.status not in (*Status, SKIPPED, FAILED) or (needs_task and verdict.task not in TASKS):
             raise ValueError("a verdict is of no known kind")
-        chance = None if verdict.probability is None else float(verdict.probability)
-        return replace(verdict, reason=str(verdict.reason), probability=chance, rank=float(verdict.rank))
+        return verdict
 
     @property
     def urgency(self) -> tuple[int, float]:

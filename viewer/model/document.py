@@ -234,6 +234,9 @@ class Document:
             if isinstance(job.key, tuple) and job.key[0] is self and job.lane is not self._jobs.saving:
                 job.cancel()
         self.preview = None
+        # Its listeners hold it, and the collector counts objects and not bytes, so it is long in coming.
+        for signal in (self.cursor_moved, self.settled, self.opened):
+            signal.disconnect()
 
     def _travel(self, move: Callable[[], None]) -> None:
         known = {segment.id for segment in self.work.segments}

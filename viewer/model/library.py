@@ -163,6 +163,11 @@ class Library:
         states = {self.states.get(series.key, State.TO_DO) for series in study}
         return next((state for state in (State.DONE, State.IN_PROGRESS) if state in states), State.TO_DO)
 
+    def next_to_read(self, listed: Sequence[Series]) -> Sequence[Series]:
+        """Where the work stopped: the first study that is not done."""
+        proper = (study for study in studies_of(listed) if not all(series.auxiliary for series in study))
+        return next((study for study in proper if self.state_of(study) != State.DONE), listed)
+
     def main_series(self, listed: Sequence[Series]) -> Series:
         """The one to open: of the first study, the one that was worked on, or else the first proper stack."""
         first = next((series for series in listed if not series.auxiliary), listed[0])

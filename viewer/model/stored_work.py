@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import re
 import zipfile
@@ -12,22 +13,33 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
+from algorithms.pipelines.registry import find_task
 from algorithms.pipelines.result import Result
 from viewer.formats.atomic import replacing
 from viewer.model.measurement import HANDLES, Kind, Measurement, as_points
-from viewer.model.work import Proposal, Review, Segment, Shortlist, State, Work
-from viewer.reports.result_json import result_from_json, result_json
+from viewer.model.work import Proposal, Segment, Shortlist, State, Work
+from viewer.reports.result_json import probabilities_of, result_from_json, result_json
 
 FORMAT = 2
 SUFFIX = ".tomolens"
 MAX_UNPACKED_BYTES = 2 << 30
-_FAULTS = (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError, EOFError, RuntimeError)
+_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ValueError,
+    KeyError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    OverflowError,
+)
 
 
 @dataclass(frozen=True)
@@ -63,10 +75,14 @@ def write_work(path: Path, stored: Stored) -> None:
 
 
 def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
+    if path.stat().st_size > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path}: a project may hold at most {MAX_UNPACKED_BYTES >> 30} GB.")
+    # In memory, a damaged offset can't pass for a fault of the disk.
+    packed = io.BytesIO(path.read_bytes())
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(packed) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{path}: a project may hold at most {MAX_UNPACKED_BYTES >> 30} GB.")
+                raise ValueError("it unpacks to more than a project may hold")
             content = json.loads(archive.read("work.json"))
             if content["format"] > FORMAT:
                 raise InputError(f"{path}: this was saved by a newer version of Tomolens.")
@@ -80,7 +96,11 @@ def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
                 State(content["state"]),
                 tuple(_shortlist(entry, archive, geometry) for entry in content.get("shortlists", [])),
             )
-            return Stored(fingerprint, work, list(content["replaces"]), list(content["retired"]))
+            return Stored(
+                fingerprint,
+                work,
+                *msgspec.convert([content["replaces"], content["retired"]], tuple[list[str], list[str]]),
+            )
     except InputError:
         raise
     except _FAULTS as error:
@@ -131,13 +151,11 @@ def _voxels(name: str, archive: zipfile.ZipFile, geometry: Geometry) -> VoxelSet
 
 
 def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Segment:
-    segment = replace(Segment(**entry), voxels=_voxels(entry["voxels"], archive, geometry), proposal=None)
-    if not (
-        re.fullmatch("#[0-9a-fA-F]{6}", segment.colour)
-        and isinstance(segment.name, str)
-        and segment.value > 0
-    ):
-        raise ValueError("a segment has no valid name, colour or value")
+    segment = msgspec.convert(
+        entry | {"voxels": _voxels(entry["voxels"], archive, geometry), "proposal": None}, Segment
+    )
+    if not (re.fullmatch("#[0-9a-fA-F]{6}", segment.colour) and segment.value > 0):
+        raise ValueError("a segment has no valid colour or value")
     if (said := entry["proposal"]) is None:
         return segment
     drawn = (
@@ -147,14 +165,18 @@ def _segment(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry
 
 
 def _proposal(said: dict[str, Any], drawn: VoxelSet) -> Proposal:
-    return replace(Proposal(**said), voxels=drawn, tags=tuple(said["tags"]), review=Review(said["review"]))
+    task = find_task(said["task"])
+    probabilities_of(said, task)
+    if said["label"] not in task.classes:
+        raise ValueError("a finding is of no known class")
+    return msgspec.convert(said | {"voxels": drawn}, Proposal)
 
 
 def _shortlist(entry: dict[str, Any], archive: zipfile.ZipFile, geometry: Geometry) -> Shortlist:
     if not 0 < entry["cutoff"] < 1:
         raise ValueError("a cutoff is no probability")
     proposals = (_proposal(said, _voxels(said["voxels"], archive, geometry)) for said in entry["proposals"])
-    return Shortlist(entry["task"], tuple(proposals), entry["cutoff"])
+    return Shortlist(find_task(entry["task"]).name, tuple(proposals), entry["cutoff"])
 
 
 def _measurement_json(measurement: Measurement) -> dict[str, Any]:
@@ -174,4 +196,4 @@ def _measurement(entry: dict[str, Any]) -> Measurement:
         or not np.isfinite(points.sum() + directions.sum())
     ):
         raise ValueError("a measurement has no valid points")
-    return Measurement(entry["id"], kind, str(entry["name"]), as_points(points), as_points(directions))
+    return Measurement(str(entry["id"]), kind, str(entry["name"]), as_points(points), as_points(directions))

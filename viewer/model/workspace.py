@@ -218,7 +218,7 @@ class Workspace:
             if pane.document and (whole := by_key.get(pane.document.series.key)):
                 self.show(whole, pane)
         if not chosen:
-            self.show_study(images, keep_layout=add and self.document is not None)
+            self.show_study(self.library.next_to_read(images), keep_layout=add and self.document is not None)
         if found.skipped:
             self.hinted.emit(
                 f"{plural(len(found.skipped), 'file')} could not be used. The study list says why."

@@ -1,16 +1,38 @@
 """A result as JSON, and back."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
+import msgspec
 import numpy as np
 
 from algorithms.imaging.geometry import Geometry
 from algorithms.pipelines.registry import find_task
-from algorithms.pipelines.result import NOTICE, Finding, Probabilities, Result, SliceResult, Status, as_point
+from algorithms.pipelines.result import (
+    NOTICE,
+    Finding,
+    Point,
+    Probabilities,
+    Result,
+    SliceResult,
+    Status,
+)
 from algorithms.pipelines.task import Task
 
 FORMAT = 1
-_PLAIN = ("model", "device", "forced", "threshold", "unreliable", "slice_axis", "warnings", "seconds")
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_PLAIN = {
+    "method": str,
+    "model": str,
+    "device": str,
+    "forced": bool,
+    "threshold": Share | None,
+    "unreliable": list[str],
+    "slice_axis": Literal[0, 1, 2],
+    "warnings": list[str],
+    "seconds": dict[str, float],
+    "organs_ml": dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e12)]],
+    "chosen_because": str,
+}
 
 
 def result_json(result: Result) -> dict[str, Any]:
@@ -44,26 +66,30 @@ def result_json(result: Result) -> dict[str, Any]:
 
 
 def result_from_json(stored: dict[str, Any], geometry: Geometry) -> Result:
-    """Without its findings, whose outlines are not in the JSON."""
-    classes = find_task(stored["task"]).classes
-
-    def probabilities(entry: dict[str, Any]) -> Probabilities:
-        return {name: float(value) for name in classes if (value := entry["probabilities"][name]) is not None}
-
+    """Without its findings, whose outlines are not in the JSON. Raises ValueError or its like if damaged."""
+    task = find_task(stored["task"])
+    slices = [
+        SliceResult(int(s["index"]), msgspec.convert(s["center_lps"], Point), probabilities_of(s, task))
+        for s in stored["slices"]
+    ]
     return Result(
-        stored["task"],
-        stored["method"],
-        geometry,
-        stored["series"]["fingerprint"],
-        Status(stored["status"]),
-        probabilities=probabilities(stored),
-        slices=[
-            SliceResult(s["index"], as_point(s["center_lps"]), probabilities(s)) for s in stored["slices"]
-        ],
-        chosen_because=stored.get("chosen_because", ""),
-        organs_ml=stored.get("organs_ml", {}),
-        **{name: stored[name] for name in _PLAIN},
+        task.name,
+        geometry=geometry,
+        fingerprint=str(stored["series"]["fingerprint"]),
+        status=Status(stored["status"]),
+        probabilities=probabilities_of(stored, task)
+        if any(each is not None for each in dict(stored["probabilities"]).values())
+        else {},
+        slices=slices,
+        **{name: msgspec.convert(stored[name], kind) for name, kind in _PLAIN.items() if name in stored},
     )
+
+
+def probabilities_of(entry: dict[str, Any], task: Task) -> Probabilities:
+    found = {name: float(entry["probabilities"][name]) for name in task.classes}
+    if not np.isfinite(list(found.values())).all():
+        raise ValueError("a probability is no number")
+    return found
 
 
 def _finding(finding: Finding, task: Task) -> dict[str, Any]:

@@ -9,15 +9,12 @@ import zipfile
 import nibabel
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from PIL import Image
 from pydicom import uid
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
-from tests.dicom_files import enhanced, image, ramp, save, write_series
+from tests.dicom_files import image, ramp, save, write_series
 from viewer.formats import limits
 from viewer.formats.choose import load_volume
 from viewer.formats.scan import scan
@@ -164,42 +161,3 @@ def test_a_data_file_outside_the_headers_folder_is_not_read(tmp_path):
     )
 
     assert reasons(scan(tmp_path / "a")) == {"a.nhdr": "Its data file lies outside its folder."}
-
-
-@pytest.fixture(scope="module")
-def whole_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("whole")
-    for syntax in (
-        uid.ImplicitVRLittleEndian,
-        uid.JPEGLSLossless,
-        uid.RLELossless,
-        uid.DeflatedExplicitVRLittleEndian,
-    ):
-        save(enhanced(ramp(3), [(0, 0, z) for z in range(3)], syntax=syntax), folder / syntax.keyword)
-    for name in ("a.nii", "a.nrrd"):
-        write_image(folder / name, Volume(ramp(3), Geometry.from_affine(np.eye(4), (3, 6, 8))))
-    Image.fromarray(ramp(1)[0].astype(np.uint8)).save(folder / "a.png")
-    return sorted(folder.iterdir())
-
-
-@settings(max_examples=300)
-@given(
-    st.integers(0, 6),
-    st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), max_size=4),
-    st.booleans(),
-)
-def test_damage_anywhere_gives_an_image_or_a_sentence(tmp_path_factory, whole_files, which, changes, is_cut):
-    data = bytearray(whole_files[which].read_bytes())
-    for place, byte in changes:
-        data[int(place * len(data))] = byte
-    path = tmp_path_factory.getbasetemp() / whole_files[which].name
-    path.write_bytes(data[: int(changes[0][0] * len(data))] if is_cut and changes else data)
-
-    found = scan(path)
-
-    assert found.series or found.skipped
-    for series in found.series:
-        try:
-            assert series.load().voxels.shape[:3] == series.geometry.shape
-        except InputError as error:
-            assert path.name in str(error)

@@ -71,7 +71,10 @@ class Nearest:
         below = np.searchsorted(self._knots[1:-1, 0], places[0])
         along = (places[0] - self._knots[below, 0]) / self._steps[below, 0]
         in_plane = (places[n] - self._knots[below, n] - along * self._steps[below, n] for n in (1, 2))
-        return [np.floor(place + 0.5).astype(np.intp) for place in (below + along, *in_plane)]
+        return [
+            np.floor(place + 0.5).clip(-(2**40), 2**40).astype(np.intp)
+            for place in (below + along, *in_plane)
+        ]
 
 
 def is_parallel(normal: np.ndarray, image: Geometry) -> bool:

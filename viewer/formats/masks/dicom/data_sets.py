@@ -57,6 +57,17 @@ class _Watched(io.RawIOBase):
         return int(self._stream.readinto(buffer))
 
 
+class _Bounded(io.BufferedReader):
+    """A damaged element would otherwise be given all the memory that it claims."""
+
+    def __init__(self, stream: io.RawIOBase, size: int) -> None:
+        super().__init__(stream, _BUFFER)
+        self._size = size
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(min(size or 0, self._size))
+
+
 def read_until(source: Source, keyword: str, progress: Progress = SILENT) -> Dataset:
     """The elements that come before the one named."""
     last = keyword_dict[keyword]
@@ -70,7 +81,7 @@ def read_until(source: Source, keyword: str, progress: Progress = SILENT) -> Dat
         if meta.get("TransferSyntaxUID") != DeflatedExplicitVRLittleEndian:
             file.seek(0)
             return filereader.read_partial(
-                io.BufferedReader(_Watched(file, progress), _BUFFER), is_past, force=True
+                _Bounded(_Watched(file, progress), source.size), is_past, force=True
             )
         # pydicom would inflate the pixels too, however many they are.
         inflated, data = _Watched(Inflating(file, RAW_DEFLATE), progress), bytearray()
