@@ -19,7 +19,7 @@ def dependencies(name: str) -> list[str]:
     """All that is installed for a distribution's sake, without its extras."""
     from packaging.requirements import Requirement
 
-    found, waiting = set(), [name]
+    found, waiting = set[str](), [name]
     while waiting:
         for needed in map(Requirement, metadata.requires(waiting.pop()) or ()):
             if not needed.marker or needed.marker.evaluate({"extra": ""}):
@@ -52,13 +52,13 @@ def write_licences(folder: Path, binaries: Sequence[Path]) -> None:
             if _LICENCE.search(str(file)) and file.suffix not in (".py", ".pyc") and ".." not in file.parts:
                 _copy(Path(str(file.locate())), folder / each.name / Path(*file.parts[1:]))
     for place in (sysconfig.get_path("stdlib"), sys.base_prefix):
-        for file in Path(place).glob("LICENSE*"):
-            _copy(file, folder / "Python" / file.name)
+        for text in Path(place).glob("LICENSE*"):
+            _copy(text, folder / "Python" / text.name)
     for package in _debian_packages(binaries):
         _copy(Path("/usr/share/doc", package, "copyright"), folder / "system" / package)
     # Debian's notices and Qt's wheels only refer to these.
-    for file in Path("/usr/share/common-licenses").glob("*"):
-        _copy(file, folder / "common" / file.name)
+    for text in Path("/usr/share/common-licenses").glob("*"):
+        _copy(text, folder / "common" / text.name)
     (folder / "README.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

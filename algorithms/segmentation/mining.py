@@ -43,7 +43,7 @@ def _pieces(mask: np.ndarray) -> Iterator[Region]:
 def _may_be_nodule(region: Region, hu: np.ndarray, smallest: float, rules: bool) -> bool:
     diameter = (6 / np.pi * np.count_nonzero(region.mask)) ** (1 / 3)
     if not ((fits := smallest <= diameter <= LARGEST_MM) and rules):
-        return fits
+        return bool(fits)
     spreads = np.sqrt(np.linalg.eigvalsh(np.cov(np.argwhere(region.mask).T)) + 1 / 12)
     density = float(np.median(hu[region.box][region.mask]))
     is_other = diameter >= SMALLEST_FAT_MM and (FAT_HU[0] < density < FAT_HU[1] or density > BONE_HU)

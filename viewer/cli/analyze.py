@@ -50,12 +50,13 @@ def analyze(
             write_result(out, analysis.not_assessed(task, volume, method, str(refusal)))
             raise InputError(f"{path}: not assessed. {refusal} --force analyzes it all the same.") from None
 
-    notes = result.warnings + write_result(out, result)
     if kinds:
-        from viewer.model.reporting import write_unattended
+        from viewer.model.reporting import write_with_reports
 
-        notes += write_unattended(out, kinds, chosen, volume, result)
-    for text in notes:
+        notes = write_with_reports(out, kinds, chosen, volume, result)
+    else:
+        notes = write_result(out, result)
+    for text in result.warnings + notes:
         note(text)
     typer.echo(f"{STATUS_TITLES[result.status]}. Findings: {len(result.findings)}. Written to {out}")
     for name, title in TASKS[task].classes.items():

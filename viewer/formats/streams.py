@@ -1,12 +1,13 @@
-"""Reading compressed data from the middle of a file, without inflating more than is asked for."""
+"""Deflated data in the middle of a file, through ISA-L, which is several times as fast as zlib."""
 
 from __future__ import annotations
 
 import io
-import zlib
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
+from isal import igzip
+from isal import isal_zlib as zlib
 
 RAW_DEFLATE = -zlib.MAX_WBITS
 ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
@@ -55,6 +56,11 @@ class Inflating(io.RawIOBase):
         while self._position < offset and self.read(min(offset - self._position, _CHUNK)):
             pass
         return self._position
+
+
+def deflating(file: BinaryIO) -> BinaryIO:
+    """With no name and no time in the gzip header, equal images give equal files."""
+    return cast(BinaryIO, igzip.IGzipFile("", "wb", 1, file, mtime=0))
 
 
 def read_array(stream: Any, count: int, dtype: np.dtype) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import resample_evenly, resample_labels_evenly
 from algorithms.imaging.volume import Volume
 from viewer.formats.atomic import replacing
+from viewer.formats.streams import deflating
 
 SUFFIXES = (".nii", ".nii.gz", ".nrrd")
 
@@ -65,8 +65,7 @@ def _write(path: Path, voxels: np.ndarray, geometry: Geometry, *, labels: bool) 
     is_plain = path.suffix.lower() == ".nii"
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.write(before)
-        # With no name and no time in the gzip header, equal images give equal files.
-        with nullcontext(file) if is_plain else gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
+        with nullcontext(file) if is_plain else deflating(file) as stream:
             stream.write(inside)
             for image in voxels:
                 stream.write(np.ascontiguousarray(image, voxels.dtype.newbyteorder("=")).data.cast("B"))

@@ -51,11 +51,13 @@ class Verdict:
     @classmethod
     def of(cls, result: Result, findings: int) -> Verdict:
         task, said = TASKS[result.task], result.probabilities
-        chances = (round(task.suspicion(said), 6), round(task.rank(said), 6)) if said else (None, 0.0)
+        chance, rank = (round(task.suspicion(said), 6), round(task.rank(said), 6)) if said else (None, 0.0)
         reason = result.chosen_because
         if result.status == Status.NOT_ASSESSED and result.warnings:
             reason = result.warnings[-1]
-        return cls(str(result.status), reason, result.task, result.method, result.model, *chances, findings)
+        return cls(
+            str(result.status), reason, result.task, result.method, result.model, chance, rank, findings
+        )
 
     @classmethod
     def read(cls, stored: Mapping[str, Any]) -> Verdict:

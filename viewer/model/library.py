@@ -96,7 +96,7 @@ class Library:
 
         def work(progress: Progress) -> _Listed:
             outputs = {path: folder for path in paths if (folder := output_folder(path))}
-            images, records = [path for path in paths if path not in outputs], []
+            images, records = [path for path in paths if path not in outputs], list[Record]()
             for folder in outputs.values():
                 inputs, results = read_output(folder, len(outputs) == len(paths))
                 images, records = images + inputs, records + results

@@ -67,7 +67,10 @@ class Reporter:
             if format == "pdf" and report.volume.acquisition.may_show_text and not shows_no_identity(images):
                 images = []
             if cautions:
-                choices = {"Save": partial(write, report, images, cautions), "Cancel": lambda: None}
+                choices: dict[str, Callable[[], object]] = {
+                    "Save": partial(write, report, images, cautions),
+                    "Cancel": lambda: None,
+                }
                 self._tell(Message(" ".join(cautions), choices=choices, about=document))
             else:
                 write(report, images, cautions)

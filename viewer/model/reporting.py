@@ -57,11 +57,14 @@ def report_of(
     kind, result, findings = TASKS[task], work.result(task), work.findings(task)
     kept = [each for each in work.segments if each.voxels and not each.rejected]
     kept.sort(key=lambda each: not (each.proposal and each.proposal.task == task))
-    window = window or (PRESETS.get(kind.window) if result and volume.acquisition.units == "HU" else None)
+    # A file without a header has no units, but a CT model has checked its values.
+    is_ct = volume.acquisition.units == "HU" or bool(result and kind.modality == "CT" and not result.forced)
+    window = window or (PRESETS.get(kind.window) if result and is_ct else None)
     patient, study = series.patient, series.study
     who = person(patient.name), patient.id, patient.birth_date and f"born {patient.birth_date}", patient.sex
     chances = result.probabilities.items() if result else ()
-    few = ["* Too few training examples to trust."] * bool(result and result.unreliable)
+    rare = ", ".join(kind.classes[name].lower() for name in result.unreliable) if result else ""
+    few = [f"The model saw too few examples to be trusted on: {rare}."] * bool(rare)
     return Report(
         series,
         volume,
@@ -73,12 +76,9 @@ def report_of(
         _verdict(result),
         review_text(findings) if findings else "",
         _model(result) + f"Series {volume.fingerprint[:12]}. Tomolens {version('tomolens')}.",
-        {
-            kind.classes[name] + " *" * bool(result and name in result.unreliable): percent(p)
-            for name, p in chances
-        },
+        {kind.classes[name]: percent(p) for name, p in chances},
         [*[STALE] * stale, *dict.fromkeys([*(result.warnings if result else ()), *volume.warnings]), *few],
-        [_outlined(each, volume, task) for each in progress.over(kept)],
+        [_outlined(each, volume, task, is_ct) for each in progress.over(kept)],
         [ruled(each, volume) for each in work.measurements],
     )
 
@@ -101,19 +101,24 @@ def write_report(path: Path, format: str, report: Report, images: Sequence[KeyIm
     return []
 
 
-def write_unattended(
+def write_with_reports(
     folder: Path, formats: Sequence[str], series: Series, volume: Volume, result: Result
 ) -> list[str]:
     """Of a result that no person has seen, so without images that may show a name. Returns notes."""
     from viewer.reports.key_images import key_images
+    from viewer.reports.result_files import write_result
 
-    report = report_of(series, volume, work_of(result), result.task)
+    report, names = (
+        report_of(series, volume, work_of(result), result.task),
+        {f: f"report{REPORT_FORMATS[f][1]}" for f in formats},
+    )
     wanted = "named-pdf" in formats or ("pdf" in formats and not volume.acquisition.may_show_text)
     images = key_images(report) if wanted else []
-    return [
-        note
-        for format in formats
-        for note in write_report(folder / f"report{REPORT_FORMATS[format][1]}", format, report, images)
+    notes = write_result(
+        folder, result, [*names.values(), *["report-seg.dcm"] * bool("dicom" in names and report.outlined)]
+    )
+    return notes + [
+        note for f, name in names.items() for note in write_report(folder / name, f, report, images)
     ]
 
 
@@ -138,11 +143,11 @@ def _model(result: Result | None) -> str:
     return f"Model {result.task} {result.method} {result.model}, flagging from {percent(result.threshold)}. "
 
 
-def _outlined(segment: Segment, volume: Volume, task: str) -> Outlined:
+def _outlined(segment: Segment, volume: Volume, task: str, is_ct: bool) -> Outlined:
     region, said = segment.voxels.region(), segment.proposal
     layer, now, voxel = layer_of(segment), summarize(region, volume), widest_voxel(region)
     place = volume.geometry.to_patient(voxel), int(voxel[0]) + 1
-    size = figures_text(now, volume, volume.acquisition.units == "HU").replace(" · ", ", ")
+    size = figures_text(now, volume, is_ct).replace(" · ", ", ")
     if not said:
         return Outlined(layer, now, *place, size, "Added by the user")
     kind = TASKS[said.task]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ def _all_images(report: Report) -> Iterator[KeyImage]:
     geometry = report.volume.geometry
     acquired = Stack(geometry, acquired_directions(geometry))
     # Measurements get their share of the room, however many findings there are.
-    for number, each in enumerate(report.outlined[: MOST_IMAGES - min(len(report.ruled), 2)], 1):
+    firsts = {each.slice: (number, each) for number, each in reversed([*enumerate(report.outlined, 1)])}
+    for number, each in sorted(firsts.values(), key=itemgetter(0))[: MOST_IMAGES - min(len(report.ruled), 2)]:
         cut, sizes = acquired.cut(each.point), each.summary.diameters_mm
         image = _drawn(report, cut, acquired.centre(each.point), acquired.size_mm.max(), PIXELS)
         if sizes and sizes[0] < SMALL_SHARE * acquired.size_mm.max():
@@ -78,13 +80,15 @@ def _drawn(
     image = placed(
         to_grey(cut.values(report.volume), report.window, report.volume.acquisition.inverted)
     ).convert("RGB")
-    for layer in (each.layer for each in report.outlined):
+    for number, layer in enumerate((each.layer for each in report.outlined), 1):
         if (mask := cut.mask(layer.voxels)).any():
             inside = placed(mask * np.uint8(255)).point(lambda share: 255 * (share > 100))
             # Outside the edge, so that the line hides nothing of the lesion.
             image.paste(
                 rgb_of(layer.label), mask=ImageChops.subtract(inside.filter(ImageFilter.MaxFilter(5)), inside)
             )
+            if size == PIXELS and (box := inside.getbbox()):
+                _write(image, (box[2] + 5, box[1]), str(number), "lm", rgb_of(layer.label))
     for line in lines:
         points = ((cut.to_pixel(line) + 0.5 - middle + half) / (2 * half) * size)[:, ::-1]
         ImageDraw.Draw(image).line(points.ravel().tolist(), RULER_COLOUR, 3)
@@ -105,19 +109,19 @@ def _add_inset(
 
 def _lettered(image: Image.Image, report: Report, stack: Stack) -> Image.Image:
     if report.volume.geometry.has_orientation:
-        down, across, pen = *stack.directions, ImageDraw.Draw(image)
+        down, across = stack.directions
         for place, direction, anchor in (
             ((8, PIXELS / 2), -across, "lm"),
             ((PIXELS - 8, PIXELS / 2), across, "rm"),
             ((PIXELS / 2, 8), -down, "mt"),
         ):
-            pen.text(
-                place,
-                letters(direction),
-                "white",
-                anchor=anchor,
-                font_size=28,
-                stroke_width=2,
-                stroke_fill="black",
-            )
+            _write(image, place, letters(direction), anchor, (255, 255, 255))
     return image
+
+
+def _write(
+    image: Image.Image, place: tuple[float, float], text: str, anchor: str, tint: tuple[int, ...]
+) -> None:
+    ImageDraw.Draw(image).text(
+        place, text, tint, anchor=anchor, font_size=28, stroke_width=2, stroke_fill="black"
+    )

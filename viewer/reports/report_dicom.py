@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pydicom
 from highdicom import sr
@@ -65,7 +65,7 @@ def write_dicom(path: Path, report: Report) -> list[str]:
         # It would pass for this report's.
         seg_beside(path).unlink()
 
-    groups = [_study(report)]
+    groups: list[Any] = [_study(report)]
     groups += [
         _outlined(report, each, number, seg, origin) for number, each in enumerate(report.outlined, 1) if seg
     ]
@@ -74,7 +74,7 @@ def write_dicom(path: Path, report: Report) -> list[str]:
         DEVICE_UID, "Tomolens", model_name=header.SoftwareVersions
     )
     context = sr.ObservationContext(
-        observer_device_context=sr.ObserverContext(Code("121007", "DCM", "Device"), device)
+        observer_device_context=sr.ObserverContext(sr.CodedConcept("121007", "DCM", "Device"), device)
     )
     place = {
         "StudyInstanceUID": header.StudyInstanceUID,
@@ -149,7 +149,7 @@ def _outlined(
         if result and outlined.probabilities
         else None,
         measurements=sizes
-        + _density(report, summary.values and summary.values.mean)
+        + _density(report, summary.values.mean if summary.values else None)
         + _probabilities(report, outlined.probabilities or {}),
         qualitative_evaluations=[_evaluation("Review", outlined.review)],
     )

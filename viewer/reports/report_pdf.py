@@ -83,7 +83,7 @@ def _story(report: Report, images: Sequence[KeyImage], identity: bool, most: int
         ]
         header = ["Name", "Size, as outlined now", "Slice", "The model said", "Review"]
         story += [
-            *_table("Findings and segments", [23, 28, 7, 27, 15], header, rows),
+            *_table("Findings and segments", [21, 37, 6, 22, 14], header, rows),
             _rest(report.outlined, most, "the CSV"),
         ]
     if report.ruled:
@@ -98,11 +98,12 @@ def _story(report: Report, images: Sequence[KeyImage], identity: bool, most: int
 
 def _table(title: str, widths: Sequence[int], header: list[str], rows: list[list[str]]) -> list[Flowable]:
     cells = [[_text(cell, 7.5, colour=MUTED) for cell in header]]
-    cells += [[_text(cell, 8.5, longest=LONGEST_CELL) for cell in row] for row in rows]
+    cells += [[_text(cell, 8, longest=LONGEST_CELL) for cell in row] for row in rows]
     style = [
         ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE),
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
         ("LEFTPADDING", (0, 0), (-1, -1), 0),
+        ("RIGHTPADDING", (0, 0), (-1, -1), 3),
     ]
     heading = _text(title, 10.5, BOLD)
     heading.style.spaceBefore, heading.style.keepWithNext = 12, not rows[3:]
@@ -120,7 +121,7 @@ def _pictures(images: Sequence[KeyImage]) -> list[Flowable]:
     side, cells = WIDTH / across, []
     for caption, image in images:
         image.save(data := io.BytesIO(), "PNG", compress_level=1)
-        cells.append([Image(data, side - 6, side - 6), _text(caption, 8, longest=70)])
+        cells.append([Image(data, side - 6, side - 6), Spacer(0, 2), _text(caption, 8, longest=70)])
     style = [
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
         *((f"{edge}PADDING", (0, 0), (-1, -1), 0) for edge in ("LEFT", "RIGHT")),

@@ -20,7 +20,7 @@ from algorithms.pipelines.task import Task
 
 FORMAT = 1
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-_PLAIN = {
+_PLAIN: dict[str, Any] = {
     "method": str,
     "model": str,
     "device": str,

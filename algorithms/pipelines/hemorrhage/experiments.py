@@ -73,7 +73,7 @@ SAME_BUDGET = "Every search has the same number of evaluations, and every classi
 def comparisons(bench: Bench) -> list[Comparison]:
     if bench.quick:
         bench.narrow(QUICK_IMAGES)
-    trial, found = _Trials(bench).trial, []
+    trial, found = _Trials(bench).trial, list[Comparison]()
     kinds = (
         ("classifiers", "OGRU", {name: {"classifier": name} for name in CLASSIFIERS}),
         ("optimizers", "Cuckoo", {name: {"optimizer": key} for name, key in OPTIMIZERS.items()}),

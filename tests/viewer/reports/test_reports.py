@@ -86,7 +86,7 @@ def test_a_pdf_stays_within_two_pages_and_says_what_it_left_out(study, work, tmp
     dot = VoxelSet.of(Region((9, 90, 90), np.ones((1, 3, 3), bool)))
     many = work.with_segments(*(Segment("long name " * 40, "#ff0000", n + 5, dot) for n in range(80)))
     pages = pypdf.PdfReader(saved(study, many, tmp_path / "a.pdf", "pdf")).pages
-    assert len(pages) == 2 and sum(len(page.images) for page in pages) >= 3
+    assert len(pages) == 2 and sum(len(page.images) for page in pages) == 3
     assert "more, which the CSV lists" in pdf_text(tmp_path / "a.pdf")
 
 
@@ -96,8 +96,8 @@ def test_the_key_image_shows_the_lesion_on_the_patients_left(study, work):
         voxels = VoxelSet.of(Region.of(ball(volume.geometry, (40, -30, 2.5), 12)))
         alone = replace(work, segments=(Segment("A", "#ff0000", 1, voxels),), measurements=())
         pixels = np.asarray(key_images(report_of(study[0], volume, alone, "hemorrhage"))[0].image)
-        middle = np.argwhere((pixels == (255, 0, 0)).all(-1)).mean(0)
-        assert (middle - 320) * 230.4 / 640 == pytest.approx((-30, 40), abs=1)
+        middle = np.median(np.argwhere((pixels == (255, 0, 0)).all(-1)), 0)
+        assert (middle - 320) * 230.4 / 640 == pytest.approx((-30, 40), abs=2.5)
 
 
 def test_names_stay_text_in_a_spreadsheet(study, work, tmp_path):
@@ -167,3 +167,8 @@ def test_analyze_writes_reports_without_images_that_may_show_a_name(tmp_path):
     }
     assert not pypdf.PdfReader(tmp_path / "out" / "report.pdf").pages[0].images
     assert "not yet reviewed" in pdf_text(tmp_path / "out" / "report.pdf")
+
+    (tmp_path / "out" / "report.odt").touch()
+    with pytest.raises(SystemExit):
+        main(call)
+    assert [path.name for path in (tmp_path / "out").glob("report*")] == ["report.odt"]

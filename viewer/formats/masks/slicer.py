@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,6 +24,7 @@ from viewer.formats.masks.grids import Nearest
 from viewer.formats.masks.layer import Label, Layer, check_count, colour_of, rgb_of, title
 from viewer.formats.masks.sheets import Sheet, sheets_of
 from viewer.formats.nrrd import nrrd_header
+from viewer.formats.streams import deflating
 
 _MADE_BY, _EDITED = "Tomolens.MadeBy", "Tomolens.Edited"
 _FINEST = 8
@@ -104,7 +104,7 @@ def write_slicer(path: Path, layers: Sequence[Layer], geometry: Geometry, progre
     nearest = Nearest(grid, geometry)
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.write(header + _descriptions(layers, channels, grid).encode(errors="replace") + b"\n")
-        with gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
+        with deflating(file) as stream:
             for index, source in enumerate(
                 progress.part(0.3, 1).over(_nearest_slices(grid, geometry).tolist())
             ):

@@ -1,0 +1,108 @@
+"""What `features.py` runs for each feature, through each interface and with its peer."""
+
+from typing import NamedTuple
+
+PYTHON_START = "import tomolens\nvolume = tomolens.scan('{study}').series[0].load()\n"
+PEER_START = """import SimpleITK as sitk
+image = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames('{study}'))
+"""
+WINDOW_START = """
+from pathlib import Path
+from tests.desk import Desk
+desk = Desk().open(Path('{study}'))
+workspace, tools = desk.workspace, desk.tools
+
+def with_mask():
+    workspace.exchange.import_file(Path('mask.nii.gz'))
+    if desk.settle().messages:
+        desk.answer('Import')
+
+"""
+WINDOW_END = """
+desk.settle()
+assert not [each.text for each in desk.window.messages.shown.values() if each.is_problem]
+desk.close()
+"""
+ANALYZE = "desk.press('F5')\nassert desk.document.work.results\n"
+
+
+class Feature(NamedTuple):
+    name: str
+    study: str
+    command: str = ""
+    window: str = ""
+    python: str = ""
+    peer: str = ""
+    peer_name: str = "SimpleITK"
+    peer_largest: int = 2
+
+
+def analysis(task, study):
+    return Feature(
+        f"Analyze, `{task}`",
+        study,
+        f"analyze {task} {study} --out out",
+        ANALYZE,
+        f"tomolens.analyze('{task}', volume)",
+    )
+
+
+FEATURES = (
+    Feature("Open", "chest", "info chest", "pass", "pass", "pass"),
+    Feature(
+        "Convert to NIfTI",
+        "chest",
+        "convert chest out.nii.gz",
+        peer="sitk.WriteImage(image, 'out.nii.gz', True, 1)",
+    ),
+    Feature(
+        "Fuzzy c-means",
+        "chest",
+        "segment fcm chest --out out.nii.gz",
+        "desk.press('C', 'Return')\nassert desk.segments",
+        "tomolens.fuzzy_c_means(volume.voxels).labels",
+        "import skfuzzy\nskfuzzy.cmeans(sitk.GetArrayFromImage(image).reshape(1, -1), 4, 2, 2, 500, seed=0)",
+        "scikit-fuzzy",
+        0,
+    ),
+    Feature(
+        "Region growing",
+        "chest",
+        "segment grow chest --seed {lps} --lower -1000 --upper -500 --out out.nii.gz",
+        "desk.go_to(p := ({lps}))\ndesk.press('G')\ndesk.drag(p)\ndesk.press('Enter')\nassert desk.segments",
+        "tomolens.grow_region(volume.voxels, {seed}, -1000, -500)",
+        "sitk.WriteImage(sitk.ConnectedThreshold(image, [{seed}[::-1]], -1000, -500), 'out.nii.gz', True, 1)",
+    ),
+    Feature(
+        "Lungs",
+        "chest",
+        "segment lungs chest --out out.nii.gz",
+        "desk.choose('organs')\nassert desk.segments",
+    ),
+    Feature(
+        "Measure a mask",
+        "chest",
+        "measure mask.nii.gz --image chest",
+        "with_mask()",
+        peer="sitk.LabelIntensityStatisticsImageFilter().Execute(sitk.ReadImage('mask.nii.gz'), image)",
+    ),
+    Feature(
+        "Export a SEG",
+        "chest",
+        "convert mask.nii.gz out.dcm --image chest --format seg",
+        "with_mask()\nworkspace.exchange.export_mask(Path('out.dcm'), 'seg')\ndesk.settle().answer('Export')",
+    ),
+    Feature("Grow a mask by 2 mm", "chest", window="with_mask()\nworkspace.operations.grow()"),
+    analysis("hemorrhage", "head"),
+    analysis("nodule", "chest"),
+    analysis("tumor", "brain"),
+    Feature(
+        "Analyze and report",
+        "head",
+        "analyze hemorrhage head --out out --report pdf,text,csv,dicom",
+        ANALYZE + "workspace.reporter.save(Path('out.pdf'), 'pdf', None)",
+    ),
+    Feature(
+        "Pipeline view", "head", window="desk.press('F6')\nassert desk.window.walk.model.columns[0].steps"
+    ),
+)
