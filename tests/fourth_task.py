@@ -1,6 +1,6 @@
 """A fourth task, whole: it marks what is as dense as metal. Importing this registers it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from algorithms.pipelines.model import Model
 from algorithms.pipelines.pipeline import Pipeline
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import Finding, numbered, slice_results
-from algorithms.pipelines.stage import Stage
+from algorithms.pipelines.stage import Shared, Stage
 from algorithms.pipelines.task import Method, Task
 
 METAL = TASKS["metal"] = Task(
@@ -32,21 +32,20 @@ def recognise(volume):
 
 
 @dataclass
-class Study:
+class Study(Shared):
     volume: object
     result: object
-    settings: dict = field(default_factory=dict)
 
 
 class LevelPipeline(Pipeline):
-    predict = combine = training_slices = train = None
+    predict = combine = training_slices = None
 
     @property
     def stages(self):
         return [Stage("mark", "Marking metal", self._mark)]
 
     def new_study(self, compute, volume, result):
-        return Study(volume, result)
+        return Study(compute, volume, result)
 
     def _mark(self, study, progress):
         result, geometry = study.result, study.volume.geometry

@@ -54,7 +54,10 @@ class Autoencoder(CellClassifier):
 
 
 class DeepBelief(CellClassifier):
-    """Two restricted Boltzmann machines, learned one on the other, and then tuned as a plain network."""
+    """Two restricted Boltzmann machines, learned one on the other, and then tuned as a plain network.
+
+    For the tuning, its units run from -1 to 1. That is the same function, and gradient descent suits it.
+    """
 
     def __init__(self, steps: int, features: int, classes: int) -> None:
         super().__init__(steps, features)
@@ -63,22 +66,27 @@ class DeepBelief(CellClassifier):
         self.output = nn.Linear(HIDDEN_UNITS, classes)
 
     def by_step(self, standard: torch.Tensor) -> torch.Tensor:
-        return self.output(self.second(self.first(_as_probability(standard)).sigmoid()).sigmoid())
+        return self.output(self.second(self.first(_as_units(standard)).tanh()).tanh())
 
     @torch.no_grad()
     def start(self, standard: torch.Tensor, base_rates: torch.Tensor) -> None:
         super().start(standard, base_rates)
-        seen = _as_probability(_some_cells(standard))
+        seen = _as_units(_some_cells(standard))
         for layer in (self.first, self.second):
             machine = BernoulliRBM(
                 layer.out_features,
                 batch_size=UNLABELLED_BATCH,
                 n_iter=UNLABELLED_EPOCHS,
                 random_state=_seed(),
-            ).fit(seen.cpu().numpy())
-            layer.weight.copy_(torch.from_numpy(machine.components_))
-            layer.bias.copy_(torch.from_numpy(machine.intercept_hidden_))
-            seen = layer(seen).sigmoid()
+            ).fit((seen.cpu().numpy() + 1) / 2)
+            layer.weight.copy_(torch.from_numpy(machine.components_ / 4))
+            layer.bias.copy_(torch.from_numpy(machine.intercept_hidden_ / 2 + machine.components_.sum(1) / 4))
+            # A machine leaves many units all but constant, and would let no gradient through.
+            answers = layer(seen)
+            gain = 1 / answers.std(0).clamp(min=1e-3)
+            layer.weight.mul_(gain[:, None])
+            layer.bias.sub_(answers.mean(0)).mul_(gain)
+            seen = layer(seen).tanh()
 
 
 class Anfis(CellClassifier):
@@ -124,9 +132,9 @@ def _some_cells(standard: torch.Tensor) -> torch.Tensor:
     return cells[torch.randperm(len(cells))[:UNLABELLED_CELLS]]
 
 
-def _as_probability(standard: torch.Tensor) -> torch.Tensor:
-    """A Boltzmann machine's units are on or off. This is nearly the normal distribution function."""
-    return (1.7 * standard).sigmoid()
+def _as_units(standard: torch.Tensor) -> torch.Tensor:
+    """A Boltzmann machine's units are on or off. These are, but for values near the mean."""
+    return (2 * standard).tanh()
 
 
 def _seed() -> int:

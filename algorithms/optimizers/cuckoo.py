@@ -18,22 +18,25 @@ DEVIATION = math.pi / 6
 
 
 def cuckoo(search: Search) -> None:
+    """A generation is scored in one call: its eggs, its new nests, and those who flew after the last."""
     random = search.random
-    nests = search.scatter()
-    costs = search.evaluate(nests)
+    nests = search.scatter().astype(np.float32)
+    costs, flown = search.evaluate(nests), np.empty(0, int)
     while search.spent < 1:
         spread = GAUSSIAN_START * math.exp(-GAUSSIAN_DECAY * search.spent)
-        eggs = nests + STEP * levy_flights(random, nests.shape) + random.normal(0, spread, nests.shape)
-        egg_costs = search.evaluate(eggs)
+        eggs = nests + STEP * levy_flights(random, nests.shape) + spread * _normal(random, nests.shape)
+        fresh = random.random((max(1, round(ABANDONED * len(nests))), search.dimensions), np.float32)
+        tried = np.vstack([nests[flown], eggs, fresh])
+        ends = len(flown), len(flown) + len(eggs)
+        costs[flown], egg_costs, fresh_costs = np.split(search.evaluate(tried), ends)
         # Each egg is laid in a nest chosen at random, and stays if it is better than what was there.
         hosts = random.permutation(len(nests))
         hatched = egg_costs < costs[hosts]
-        nests[hosts[hatched]], costs[hosts[hatched]] = eggs[hatched], egg_costs[hatched]
+        nests[hosts[hatched]], costs[hosts[hatched]] = tried[slice(*ends)][hatched], egg_costs[hatched]
 
-        worst = costs.argsort()[-max(1, round(ABANDONED * len(nests))) :]
-        nests[worst] = search.scatter(len(worst))
-        costs[worst] = search.evaluate(nests[worst])
-        _immigrate(search, nests, costs)
+        worst = costs.argsort()[-len(fresh) :]
+        nests[worst], costs[worst] = fresh, fresh_costs
+        flown = _immigrate(random, nests, costs)
 
 
 def evaluations_for(iterations: int, nests: int) -> int:
@@ -45,24 +48,25 @@ def levy_flights(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndar
     """Heavy-tailed steps, by Mantegna's method."""
     b = LEVY_EXPONENT
     scale = math.gamma(1 + b) * math.sin(math.pi * b / 2) / (math.gamma((1 + b) / 2) * b * 2 ** ((b - 1) / 2))
-    return random.normal(0, scale ** (1 / b), shape) / np.abs(random.normal(size=shape)) ** (1 / b)
+    return scale ** (1 / b) * _normal(random, shape) / (np.abs(_normal(random, shape)) + 1e-20) ** (1 / b)
 
 
-def _immigrate(search: Search, nests: np.ndarray, costs: np.ndarray) -> None:
-    """A few cuckoos fly part of the way to the best group's habitat, a little off course."""
-    random = search.random
+def _normal(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return random.standard_normal(shape, np.float32)
+
+
+def _immigrate(random: np.random.Generator, nests: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """A few cuckoos fly part of the way to the best group's habitat, a little off course. Returns which."""
     groups = _groups(nests)
     goal = nests[min(groups, key=lambda members: costs[members].mean())].mean(0)
     flying = np.flatnonzero((random.random(len(nests)) < MIGRATION_PROBABILITY) & (costs > costs.min()))
-    if not len(flying):
-        return
     course = goal - nests[flying]
     aside = random.normal(size=course.shape)
     aside *= np.linalg.norm(course, axis=1, keepdims=True) / np.linalg.norm(aside, axis=1, keepdims=True)
     share, angle = random.random((len(flying), 1)), random.uniform(-DEVIATION, DEVIATION, (len(flying), 1))
     moved = nests[flying] + SEPARATION * share * (np.cos(angle) * course + np.sin(angle) * aside)
-    costs[flying] = search.evaluate(moved)
-    nests[flying] = moved
+    nests[flying] = moved.clip(0, 1)
+    return flying
 
 
 def _groups(nests: np.ndarray) -> list[np.ndarray]:

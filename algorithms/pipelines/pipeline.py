@@ -17,7 +17,7 @@ from algorithms.pipelines.model import Model
 from algorithms.pipelines.result import Finding, Result
 from algorithms.pipelines.stage import THRESHOLD, Stage, run_stages
 from algorithms.progress import Progress
-from algorithms.training.samples import MarkedScan, Sample
+from algorithms.training.samples import MarkedScan
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Pipeline(ABC):
 
     @abstractmethod
     def new_study(self, compute: Compute, volume: Volume, result: Result) -> Any:
-        """The state that the stages share: a dataclass with at least that `result`, and `settings`."""
+        """The state that the stages share: a `Shared` with at least that `result`."""
 
     def analyze(self, volume: Volume, result: Result, compute: Compute, progress: Progress) -> None:
         """Fill in `result`. Raises Refused for an image that it was not made for, unless `result.forced`."""
@@ -81,9 +81,3 @@ class Pipeline(ABC):
     @abstractmethod
     def training_slices(volume: Volume, masks: Iterable[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
         """A study and its masks as the images of a data set. Raises Refused as `analyze` does."""
-
-    @classmethod
-    @abstractmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model: ...

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from algorithms.progress import Progress
+
+if TYPE_CHECKING:
+    from algorithms.compute import Compute
 
 State = TypeVar("State")
 
@@ -30,6 +33,15 @@ class Parameter:
 
 THRESHOLD = Parameter("threshold", "Threshold", 0, 0.02, 0.98, 0.05)
 """Its usual value is each model's own."""
+
+
+@dataclass
+class Shared:
+    """What the state of any pipeline begins with."""
+
+    compute: Compute
+    settings: Mapping[str, float] = field(default_factory=dict, init=False)
+    """The parameters that differ from the usual."""
 
 
 @dataclass(frozen=True)

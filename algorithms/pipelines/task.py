@@ -38,6 +38,8 @@ class Method:
     """The class, as "module:name"."""
     lessons: str = ""
     """Likewise, a `Lesson` for each of its stages' keys."""
+    training: str = ""
+    """Likewise, a function from samples, options, a `Compute` and a progress to a `Model`."""
     is_published: bool = False
     """It follows a paper, so it is never fine-tuned, and the task's experiments are about it."""
 

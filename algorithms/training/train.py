@@ -1,6 +1,7 @@
 """Training any method, and recording where the model came from."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -23,6 +24,8 @@ def train(
     compute: Compute,
     progress: Progress,
 ) -> Model:
+    if not task.methods[method].training:
+        raise InputError(f"The method '{method}' has nothing to train.")
     if options.base and task.methods[method].is_published:
         raise InputError("The published pipeline can't be fine-tuned. Train it anew on all the data.")
     truth = task.suspicions(np.array([sample.labels for sample in samples]))
@@ -34,7 +37,7 @@ def train(
                 f"Training needs at least {FEWEST_PATIENTS} patients who have an image {kind} a lesion, "
                 f"and the data has {len(patients)}."
             )
-    model = task.pipeline_type(method).train(labelled, options, compute, progress)
+    model = resolve_name(task.methods[method].training)(labelled, options, compute, progress)
 
     record_data(model.card, task, labelled, options.base)
     if options.scans:

@@ -74,8 +74,8 @@ def test_the_interval_counts_patients_and_not_slices():
     random = np.random.default_rng(0)
     truth = np.arange(40) % 2.0
     scores = truth * 0.3 + random.random(40)
-    once = metrics.auc_interval(truth, scores, np.arange(40))
-    assert metrics.auc_interval(
+    once = metrics.resampled_auc(truth, scores, np.arange(40))
+    assert metrics.resampled_auc(
         truth.repeat(30), scores.repeat(30), np.arange(40).repeat(30)
     ) == pytest.approx(once)
 

@@ -1,12 +1,10 @@
-"""What the study browser lists: the series found so far, their thumbnails and states, and recent folders."""
+"""What the study browser lists: the series found so far, with their thumbnails, states and results."""
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,30 +15,18 @@ from algorithms.imaging.stack import Stack, acquired_directions
 from algorithms.imaging.windows import first_window, to_grey
 from algorithms.progress import Progress
 from viewer.formats import index
-from viewer.formats.folders import private_folder
 from viewer.formats.scan import scan
 from viewer.formats.series import Found, Series
 from viewer.jobs.lanes import Job, Jobs
 from viewer.jobs.triage import Verdict, studies_of
 from viewer.model.autosave import delete_work, saved_state
 from viewer.model.batch_output import Record, output_folder, read_output
+from viewer.model.recent import Recent, read_recent, with_recent, write_recent
 from viewer.model.verdicts import most_urgent, read_verdicts, write_verdicts
-from viewer.model.wording import person
 from viewer.model.work import State, Work
-from viewer.reports.json_file import write_json
 
-MAX_RECENT = 12
 THUMBNAIL_PIXELS = 128
 _Listed = tuple[Found, dict[str, State], dict[str, list[Verdict]], list[Record]]
-
-
-@dataclass(frozen=True)
-class Recent:
-    paths: list[str]
-    title: str
-    """Without identity."""
-    patient: str
-    studies: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +44,7 @@ class Library:
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
         self.found = Found()
-        self.recent = _read_recent()
+        self.recent = read_recent()
         self.thumbnails: dict[str, Thumbnail | None] = {}
         self.states: dict[str, State] = {}
         """Of the series that have saved work."""
@@ -127,7 +113,7 @@ class Library:
             self._sort()
             self._unfinished = set()
             if found.series and found.series[-1] in self.series:
-                self._remember(paths, found)
+                self._set_recent(with_recent(self.recent, paths, found.series))
             done(Found(self._in_order(found.series), found.masks, found.skipped))
 
         job = Job("Listing files", work, finished, key="scan")
@@ -256,23 +242,10 @@ class Library:
             (series for study in studies for series in study), key=lambda each: patients[each.patient.key]
         )
 
-    def _remember(self, paths: Sequence[Path], found: Found) -> None:
-        if not found.series:
-            return
-        first, studies = found.series[0], sorted({series.study.key for series in found.series})
-        one = " · ".join(filter(None, [first.modality, first.study.description, first.study.date])) or "Image"
-        alone = len({series.patient.key for series in found.series}) == 1
-        title = one if len(studies) == 1 else f"{len(studies)} studies"
-        entry = Recent(
-            [str(path.resolve()) for path in paths], title, person(first.patient.name) * alone, studies
-        )
-        self._set_recent([entry, *(old for old in self.recent if old.paths != entry.paths)][:MAX_RECENT])
-
     def _set_recent(self, recent: list[Recent]) -> None:
         self.recent = recent
-        content = {"format": 1, "recent": [asdict(entry) for entry in recent]}
         self._jobs.saving.submit(
-            Job("Saving", lambda _: write_json(_recent_path(), content), failed=lambda _: None, quiet=True)
+            Job("Saving", lambda _: write_recent(recent), failed=lambda _: None, quiet=True)
         )
         self.changed.emit()
 
@@ -294,13 +267,3 @@ def _thumbnail(series: Series) -> Thumbnail:
     )
     shades = to_grey(image, first_window(volume, image), volume.acquisition.inverted)
     return Thumbnail(shades, float(stack.size_mm[1] / stack.size_mm[0]))
-
-
-def _recent_path() -> Path:
-    return private_folder("recent") / "recent.json"
-
-
-def _read_recent() -> list[Recent]:
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        return [Recent(**entry) for entry in json.loads(_recent_path().read_bytes())["recent"]]
-    return []

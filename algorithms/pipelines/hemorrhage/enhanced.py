@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +17,8 @@ from algorithms.pipelines.hemorrhage.slabs import SIZE
 from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.model import Model
-from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.progress import SILENT, Progress
-from algorithms.training.samples import Sample
 
 CLASSES = len(HEMORRHAGE.classes)
 # Low and high HU of the network's three channels: brain, blood against brain, and all that the data holds.
@@ -67,14 +64,6 @@ class EnhancedPipeline(HemorrhagePipeline):
             positive, seen.outlines.max((1, 2)).clip(FAINTEST_PEAK), 1
         )
         slices.blood = _resized(outlines, SIZE).numpy() > levels[:, None, None]
-
-    @classmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model:
-        from algorithms.pipelines.hemorrhage.enhanced_training import train_enhanced
-
-        return train_enhanced(samples, options, compute, progress)
 
 
 def network_of(model: Model | None) -> BleedNet:

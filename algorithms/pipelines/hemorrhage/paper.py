@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from algorithms.compute import Compute
@@ -14,10 +12,8 @@ from algorithms.pipelines.hemorrhage.pipeline import HemorrhagePipeline, Slices
 from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.model import Model
-from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.stage import Stage
 from algorithms.progress import SILENT, Progress
-from algorithms.training.samples import Sample
 
 IMAGE_STAGES = [
     Stage("segment", "Segmenting by fuzzy c-means", segment, effort=2),
@@ -45,14 +41,6 @@ class PaperPipeline(HemorrhagePipeline):
 
     def _classify(self, slices: Slices, progress: Progress) -> None:
         slices.probabilities = probabilities(self.network, slices.features, slices.compute, progress)
-
-    @classmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model:
-        from algorithms.pipelines.hemorrhage.paper_training import train_paper
-
-        return train_paper(samples, options, compute, progress)
 
 
 def probabilities(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,7 +18,7 @@ from algorithms.pipelines.hemorrhage.study import ANY, study_probabilities
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.pipeline import Pipeline, Prediction
 from algorithms.pipelines.result import Result, Status, slice_results
-from algorithms.pipelines.stage import Stage, run_stages
+from algorithms.pipelines.stage import Shared, Stage, run_stages
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.brain import brain_mask
 
@@ -27,11 +27,9 @@ FEWEST_PATIENTS = 50
 
 
 @dataclass
-class Slices:
+class Slices(Shared):
     """A batch on its way through a method's stages. Each field has an entry for every slice."""
 
-    compute: Compute
-    settings: Mapping[str, float] = field(default_factory=dict, init=False)
     images: np.ndarray = field(init=False)
     brains: np.ndarray = field(init=False)
     segmented: np.ndarray = field(init=False)

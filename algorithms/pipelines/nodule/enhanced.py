@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -23,12 +22,10 @@ from algorithms.pipelines.nodule.outline import SIZE, outline_at
 from algorithms.pipelines.nodule.patches import cut_patch
 from algorithms.pipelines.nodule.pipeline import NodulePipeline, Spot, Study, admit, is_listed
 from algorithms.pipelines.nodule.pyramid import ANATOMICAL, LEVELS, WEAKEST, Pyramid
-from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.result import Result
 from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.lungs import find_lungs
-from algorithms.training.samples import Sample
 
 JUDGES, TURNS = 3, 4
 # One point of the readers' rating, as a logit.
@@ -146,14 +143,6 @@ class EnhancedPipeline(NodulePipeline):
         _, benign, malignant = self.classify(patch[None], compute)[0]
         presence, share = special.expit(logit), malignant / (benign + malignant)
         return Spot(np.array([1 - presence, presence * (1 - share), presence * share]), region)
-
-    @classmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model:
-        from algorithms.pipelines.nodule.enhanced_training import train_enhanced
-
-        return train_enhanced(samples, options, compute, progress)
 
 
 def judges_of(model: Model) -> list[BlobNet]:

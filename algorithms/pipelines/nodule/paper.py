@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,13 +22,11 @@ from algorithms.pipelines.nodule.outline import zoom_for
 from algorithms.pipelines.nodule.patches import cut_patch, rounded
 from algorithms.pipelines.nodule.pipeline import NOTHING, NodulePipeline, Spot, Study, admit, is_listed
 from algorithms.pipelines.nodule.task import NODULE
-from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.result import Result
 from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation import seeded_lungs
 from algorithms.segmentation.mining import SMALLEST_MM, mine_candidates
-from algorithms.training.samples import Sample
 
 FEATURES = 4 * UNIFORM_BINS + SHAPE_FEATURES
 MAP_VALUES, CORE = 3 * SIZE**2, slice(SIZE // 2 - 9, SIZE // 2 + 9)
@@ -100,14 +97,6 @@ class PaperPipeline(NodulePipeline):
             if not is_listed(study, 1 - found[row, 0], self.model.threshold):
                 break
             study.spots.append(Spot(found[row], _native(chest, study.pieces[row], chest.fine_grid)))
-
-    @classmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model:
-        from algorithms.pipelines.nodule.paper_training import train_paper
-
-        return train_paper(samples, options, compute, progress)
 
 
 def described(patches: torch.Tensor) -> torch.Tensor:

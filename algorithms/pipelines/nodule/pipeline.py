@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from algorithms.pipelines.nodule.patches import FIELD_MM, USUAL_PIXEL_MM, middle
 from algorithms.pipelines.nodule.task import NODULE
 from algorithms.pipelines.pipeline import Pipeline, Prediction
 from algorithms.pipelines.result import Finding, Result, numbered
-from algorithms.pipelines.stage import Stage
+from algorithms.pipelines.stage import Shared, Stage
 from algorithms.progress import Progress
 
 # Candidates down to this probability are kept for the slider, but no more than so many of them.
@@ -40,11 +40,9 @@ class Spot(NamedTuple):
 
 
 @dataclass
-class Study:
-    compute: Compute
+class Study(Shared):
     volume: Volume
     result: Result
-    settings: Mapping[str, float] = field(default_factory=dict, init=False)
     chest: Chest = field(init=False)
     spots: list[Spot] = field(init=False)
     crowded: bool = field(default=False, init=False)

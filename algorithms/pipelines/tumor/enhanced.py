@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from scipy import special
@@ -12,13 +10,11 @@ from algorithms.compute import Compute
 from algorithms.networks.lesion_net import TumorNet, mean_under, peak_of
 from algorithms.networks.weights import channels_last, load_arrays
 from algorithms.pipelines.model import Model
-from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.stage import Stage
 from algorithms.pipelines.tumor.frame import SIZE, channels
 from algorithms.pipelines.tumor.pipeline import Slices, TumorPipeline
 from algorithms.pipelines.tumor.task import TUMOR
 from algorithms.progress import SILENT, Progress
-from algorithms.training.samples import Sample
 
 KINDS = len(TUMOR.kinds)
 # A slab whose outline peaks below this is not looked at a second time, mirrored.
@@ -38,14 +34,6 @@ class EnhancedPipeline(TumorPipeline):
     def _classify(self, slices: Slices, progress: Progress) -> None:
         logits, slices.outlines = look(self.network, slices.images, slices.compute, progress)
         slices.probabilities = calibrated(logits, self._calibration)
-
-    @classmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model:
-        from algorithms.pipelines.tumor.enhanced_training import train_enhanced
-
-        return train_enhanced(samples, options, compute, progress)
 
 
 def network_of(model: Model | None) -> TumorNet:

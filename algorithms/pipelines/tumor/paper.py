@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 import xgboost
@@ -13,13 +11,11 @@ from algorithms.compute import Compute
 from algorithms.networks.dense_net import FEATURES, ScSeDenseNet
 from algorithms.networks.weights import channels_last, load_arrays
 from algorithms.pipelines.model import Model
-from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.pipelines.stage import Parameter, Stage
 from algorithms.pipelines.tumor.frame import SIZE, channels
 from algorithms.pipelines.tumor.pipeline import Slices, TumorPipeline
 from algorithms.pipelines.tumor.task import TUMOR
 from algorithms.progress import SILENT, Progress
-from algorithms.training.samples import Sample
 
 NETWORK_SIZE = 160
 TREE_SHARE = Parameter("trees", "Trees used, %", 100, 1, 100, 10, shapes_training=True)
@@ -54,14 +50,6 @@ class PaperPipeline(TumorPipeline):
         slices.probabilities = self.trees.inplace_predict(
             slices.features, iteration_range=(0, rounds)
         ).astype(np.float64)
-
-    @classmethod
-    def train(
-        cls, samples: Sequence[Sample], options: TrainingOptions, compute: Compute, progress: Progress
-    ) -> Model:
-        from algorithms.pipelines.tumor.paper_training import train_paper
-
-        return train_paper(samples, options, compute, progress)
 
 
 def describe(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from algorithms.imaging.upright import resampled
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.pipeline import Pipeline, Prediction
 from algorithms.pipelines.result import Finding, Result, numbered, slice_results
-from algorithms.pipelines.stage import Stage, run_stages
+from algorithms.pipelines.stage import Shared, Stage, run_stages
 from algorithms.pipelines.tumor import suitability
 from algorithms.pipelines.tumor.frame import Frame, as_seen
 from algorithms.pipelines.tumor.lesions import Agreement, Lesion, Look
@@ -27,11 +27,9 @@ EXPORTED_SIZE = 256
 
 
 @dataclass
-class Slices:
+class Slices(Shared):
     """A batch on its way through a method's stages. Each field has an entry for every slab."""
 
-    compute: Compute
-    settings: Mapping[str, float] = field(default_factory=dict, init=False)
     images: np.ndarray = field(init=False)
     features: np.ndarray = field(init=False)
     probabilities: np.ndarray = field(init=False)

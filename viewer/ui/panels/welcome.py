@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
-from viewer.model.library import Recent
+from viewer.model.recent import Recent
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
 
