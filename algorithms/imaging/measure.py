@@ -1,5 +1,6 @@
 """Sizes and places of regions, in the patient's millimetres."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
+
+# Parts of a slice that lie this close are measured as one, as the fragments of a thin bleed should be.
+ONE_LESION_MM = 5.0
 
 
 def volume_ml(region: Region, geometry: Geometry) -> float:
@@ -39,28 +43,52 @@ def widest_voxel(region: Region, axis: int = 0) -> np.ndarray:
 
 
 def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[float, float]:
-    """The longest diameter within any slice across `axis`, and the width at right angles to it there.
+    """The longest diameter of one piece in any slice across `axis`, and its width at right angles to that.
 
     Calipers are set on the lesion's edge, not on voxel centres, so each figure includes one voxel.
     """
     steps = np.delete(geometry.affine[:3, :3].T, axis, axis=0)
-    voxel = float(np.linalg.norm(steps, axis=1).min())
-    longest, across = -1.0, 0.0
-    for section in np.moveaxis(region.mask, axis, 0):
-        rows = np.flatnonzero(section.any(1))
-        if not len(rows):
-            continue
-        # Only a row's two ends can be the ends of a diameter.
-        first, last = section[rows].argmax(1), section.shape[1] - 1 - section[rows, ::-1].argmax(1)
-        ends = np.column_stack([np.tile(rows, 2), np.concatenate([first, last])]) @ steps
-        ends -= ends.mean(0)
-        squares = np.square(ends).sum(1)
-        distances = squares[:, None] + squares - 2 * ends @ ends.T
-        a, b = np.unravel_index(distances.argmax(), distances.shape)
-        if (length := float(np.linalg.norm(ends[a] - ends[b]))) > longest:
-            sideways = np.cross(np.cross(*steps), ends[a] - ends[b])
-            longest, across = length, float(np.ptp(ends @ sideways) / (np.linalg.norm(sideways) or 1))
-    return (longest + voxel, across + voxel) if longest >= 0 else (0.0, 0.0)
+    pixel = np.linalg.norm(steps, axis=1)
+    sections = [section for section in np.moveaxis(region.mask, axis, 0) if section.any()]
+    spans, best = [_calipers(section, steps) for section in sections], (-1.0, 0.0)
+    for span, section in sorted(zip(spans, sections, strict=True), key=lambda pair: -pair[0][0]):
+        # No piece is longer than all of its slice's together.
+        if span[0] <= best[0]:
+            break
+        best = max(best, *(_calipers(piece, steps) for piece in _pieces(section, pixel)))
+    return (best[0] + float(pixel.min()), best[1] + float(pixel.min())) if sections else (0.0, 0.0)
+
+
+def _calipers(section: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
+    rows = np.flatnonzero(section.any(1))
+    # Only a row's two ends can be the ends of a diameter.
+    first, last = section[rows].argmax(1), section.shape[1] - 1 - section[rows, ::-1].argmax(1)
+    ends = np.column_stack([np.tile(rows, 2), np.concatenate([first, last])]) @ steps
+    ends -= ends.mean(0)
+    squares = np.square(ends).sum(1)
+    distances = squares[:, None] + squares - 2 * ends @ ends.T
+    a, b = np.unravel_index(distances.argmax(), distances.shape)
+    sideways = np.cross(np.cross(*steps), ends[a] - ends[b])
+    return float(np.linalg.norm(ends[a] - ends[b])), float(
+        np.ptp(ends @ sideways) / (np.linalg.norm(sideways) or 1)
+    )
+
+
+def _pieces(section: np.ndarray, pixel: np.ndarray) -> Iterator[np.ndarray]:
+    runs, links = (
+        np.count_nonzero(np.diff(section, prepend=False)[section]),
+        (section[1:] & section[:-1]).any(1),
+    )
+    # One run a row, each touching the next, is one piece. That usual case need not wait for SciPy to load.
+    if runs == links.sum() + 1 == section.any(1).sum():
+        yield section
+        return
+    from scipy import ndimage
+
+    near = ndimage.maximum_filter(section, (1 + ONE_LESION_MM // pixel).astype(int))
+    pieces = ndimage.label(near, np.ones((3, 3)))[0] * section
+    for number, box in enumerate(ndimage.find_objects(pieces), 1):
+        yield pieces[box] == number
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Curves:
     lines: Mapping[str, np.ndarray]
     mark: float | None = None
     """An x to point out."""
+    limits: tuple[float, float] | None = None
+    """By default, the values' own."""
 
 
 @dataclass(frozen=True, eq=False)

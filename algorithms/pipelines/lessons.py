@@ -25,7 +25,7 @@ def along_the_stack(view: View, task: Task) -> Curves:
     values = np.array([task.suspicion(each.probabilities) for each in result.slices])
     lines = {"Probability": values, "Threshold": np.full(len(values), result.threshold)}
     here = result.geometry.to_index(view.point)[result.slice_axis]
-    return Curves("Along the stack", "Slice", np.arange(len(values)) + 1, lines, here + 1)
+    return Curves("Along the stack", "Slice", np.arange(len(values)) + 1, lines, here + 1, (0, 1))
 
 
 def selection_figures(model: Model, selected: np.ndarray, layout: str) -> list[Figure]:

@@ -32,8 +32,12 @@ def range_around(volume: Volume, seed: tuple[int, ...]) -> tuple[float, float]:
     near = image[max(seed[1] - 3, 0) : seed[1] + 4, max(seed[2] - 3, 0) : seed[2] + 4].astype(np.float64)
     if not np.isfinite(value := float(image[seed[1:]])):
         raise InputError("The image has no value at the seed.")
-    # Medians, so that another tissue in a corner of the neighbourhood does not widen the range.
-    middle = np.nanmedian(near)
-    reach = max(4 * float(np.nanmedian(np.abs(near - middle))), 0.15 * abs(middle))
+    # On an edge, half of the neighbours are another tissue. The noise is told from steps between pixels
+    # along whichever direction is the smoother, and the level from the half that is most like the seed.
+    steps = [np.abs(np.diff(near, axis=axis)).ravel() for axis in (0, 1)]
+    noise = min((float(np.nanmedian(each)) for each in steps if np.isfinite(each).any()), default=0.0)
+    apart = np.abs(near - value)
+    middle = np.median(near[apart <= max(np.nanmedian(apart), 4 * noise)])
+    reach = max(3.5 * noise, 0.15 * abs(middle))
     low, high = min(middle - reach, value), max(middle + reach, value)
     return (float(np.floor(low)), float(np.ceil(high))) if image.dtype.kind in "iu" else (low, high)

@@ -89,7 +89,7 @@ def _device() -> str:
         warnings.simplefilter("ignore")
         compute = Compute()
     if compute.device.type == "cpu":
-        return " ".join([f"CPU, {torch.get_num_threads()} threads. No GPU is in use:", *why_no_gpu()])
+        return " ".join([f"CPU, {os.cpu_count()} cores. No GPU is in use:", *why_no_gpu()])
     # A build that is too old for a card sees it, and fails only when it is given work.
     torch.ones(2, device=compute.device).sum().item()
     return compute.name

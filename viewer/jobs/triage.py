@@ -47,6 +47,8 @@ class Verdict:
     """That there is a lesion."""
     rank: float = 0.0
     findings: int = 0
+    overruled: bool = False
+    """By a person's review."""
 
     @classmethod
     def of(cls, result: Result, findings: int) -> Verdict:
@@ -73,6 +75,7 @@ class Verdict:
         """What a model did not see must not sort as low suspicion, so it follows what is flagged."""
         tiers: dict[str, int] = {Status.FLAGGED: 3, Status.NOTHING_FLAGGED: 1, SKIPPED: 0}
         tier = tiers.get(self.status, 2)
+        tier = tier if not self.overruled else 1 if tier == 3 else 3
         return tier, self.rank if tier == 3 else self.probability or 0
 
 
@@ -189,7 +192,7 @@ class Triage:
             return rated[0].reason
         return (
             "It does not look like the input of any task: "
-            + ", ".join(TASKS[t].title.lower() for t in self.choices)
+            + "; ".join(TASKS[t].title for t in self.choices)
             + "."
         )
 

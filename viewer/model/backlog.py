@@ -17,11 +17,12 @@ from viewer.jobs.lanes import Job
 from viewer.jobs.triage import FAILED, Outcome, Triage, Verdict
 from viewer.model.analysis import Analysis
 from viewer.model.autosave import Autosave
-from viewer.model.batch_output import PROJECT_FILE
+from viewer.model.batch_output import PROJECT_FILE, Record
 from viewer.model.document import Document
 from viewer.model.editor import Editor
 from viewer.model.findings import with_run, work_of
 from viewer.model.library import Library
+from viewer.model.message import Message
 from viewer.model.stored_work import read_work
 from viewer.model.wording import plural
 from viewer.model.work import Work
@@ -66,20 +67,27 @@ class Backlog:
             self._submit(self._waiting[0])
 
     def take_from_batch(self, document: Document, then: Callable[[], object]) -> None:
-        """Those results of an opened batch that are of these very voxels, unless the series has better."""
+        """Those results of an opened batch that are of these very voxels. It asks before it replaces one."""
 
         def keep(run: Work) -> None:
             self._keep(document.series, document.fingerprint, run)
             then()
 
+        def take(record: Record) -> None:
+            read = partial(_read_run, record.folder, document.fingerprint, document.geometry)
+            self._jobs.tools.submit(Job("Opening the batch's result", read, keep, quiet=True))
+
         for record in self._library.batch_records.get(document.fingerprint, []):
-            said, own = record.verdict, document.work.result(record.verdict.task)
-            is_newer = (
-                own and own.model != said.model and self._analysis.is_stale(own.task, own.method, own.model)
-            )
-            if said.model and (is_newer or not own):
-                read = partial(_read_run, record.folder, document.fingerprint, document.geometry)
-                self._jobs.tools.submit(Job("Opening the batch's result", read, keep, quiet=True))
+            own = document.work.result(record.verdict.task)
+            if record.verdict.model and not own:
+                take(record)
+            elif own and record.verdict.model not in ("", own.model):
+                choices: dict[str, Callable[[], object]] = {
+                    "Use the batch's": partial(take, record),
+                    "Keep this one": lambda: None,
+                }
+                text = "This series has a result from another model than the batch's."
+                document.noted.emit(Message(text, choices=choices, about=document))
 
     def _submit(self, study: list[Series]) -> None:
         analysis, post = self._analysis, self._jobs.post

@@ -6,18 +6,18 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from algorithms.errors import InputError
-from algorithms.pipelines.result import Result
+from algorithms.pipelines.result import Result, Status
 from viewer.formats.choose import summary
 from viewer.formats.series import Series
 from viewer.formats.table import read_table, write_table
-from viewer.jobs.triage import Verdict
+from viewer.jobs.triage import FAILED, SKIPPED, Verdict
 from viewer.model.findings import work_of
 from viewer.model.stored_work import SUFFIX, Stored, write_work
 from viewer.reports.json_file import write_json
@@ -63,9 +63,7 @@ def folder_for(out: Path, series: Series, task: str) -> Path:
 def line_for(out: Path, series: Series, verdict: Verdict) -> Line:
     folder = folder_for(out, series, verdict.task)
     has_result = (record := read_record(folder)) and record.verdict == verdict
-    return Line(
-        Path(os.path.commonpath(list(series.files))), summary(series), verdict, folder.name * bool(has_result)
-    )
+    return Line(*_named(series), verdict, folder.name * bool(has_result))
 
 
 def write_folder(out: Path, series: Series, verdict: Verdict, result: Result) -> None:
@@ -106,7 +104,7 @@ def read_record(folder: Path) -> Record | None:
 
 
 def write_summary(out: Path, lines: Iterable[Line]) -> None:
-    """The most urgent first."""
+    """The most suspicious first."""
     ordered = sorted(
         sorted(lines, key=lambda line: line[:2]), key=lambda line: line.verdict.urgency, reverse=True
     )
@@ -127,11 +125,25 @@ def output_folder(path: Path) -> Path | None:
     return folder if (folder / SUMMARY_FILE).is_file() and any(folder.glob(f"*/{RECORD_FILE}")) else None
 
 
-def read_output(out: Path, alone: bool) -> tuple[list[Path], list[Record]]:
-    """The inputs that are still there, and the results. Opened `alone`, it needs some of the former."""
-    named = [Path(row.text("input")) for row in read_table(out / SUMMARY_FILE, "input") if row.text("series")]
+def read_output(out: Path, alone: bool) -> tuple[list[Path], list[Record], dict[tuple[Path, str], Verdict]]:
+    """The inputs that are still there, the results, and why the other series have none."""
+    rows = [row for row in read_table(out / SUMMARY_FILE, "input") if row.text("series")]
+    named = [Path(row.text("input")) for row in rows]
     # A series in an archive has a path below the archive's.
     inputs = [path if path.exists() else next(filter(Path.is_file, path.parents), None) for path in named]
     if not (there := list(dict.fromkeys(filter(None, inputs)))) and alone:
         raise InputError(f"{out}: the images of this batch have moved. Open their folder together with it.")
-    return there, list(filter(None, map(read_record, sorted(out.iterdir()))))
+    others = {
+        (path, row.text("series")): Verdict(row.text("status"), row.text("reason"))
+        for path, row in zip(named, rows, strict=True)
+        if row.text("status") in (SKIPPED, FAILED, Status.NOT_ASSESSED)
+    }
+    return there, list(filter(None, map(read_record, sorted(out.iterdir())))), others
+
+
+def without_result(series: Series, lines: Mapping[tuple[Path, str], Verdict]) -> list[Verdict]:
+    return list(filter(None, [lines.get(_named(series))]))
+
+
+def _named(series: Series) -> tuple[Path, str]:
+    return Path(os.path.commonpath(list(series.files))), summary(series)

@@ -10,7 +10,7 @@ import numpy as np
 from algorithms.imaging.stack import Stack
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import TASKS
-from algorithms.pipelines.result import Finding, Result
+from algorithms.pipelines.result import Finding, Result, Status
 from viewer.formats.masks.layer import Label, Layer
 from viewer.model.labels import new_segment, numbered
 from viewer.model.work import PALETTE, Proposal, Review, Segment, Shortlist, Work
@@ -118,6 +118,19 @@ def class_label(work: Work, task: str, category: str) -> Label:
     first = names.index(kind.ranked_by) if kind.ranked_by else int(not kind.exclusive)
     colour = PALETTE[(names.index(category) - first) % (len(names) if kind.exclusive else len(PALETTE))]
     return Label(numbered(work, classes[category]), 0, colour)
+
+
+def lesions_in(work: Work, task: str) -> list[Segment]:
+    """Its findings that stand, and what a person has drawn and named as one of its classes."""
+    own = (each for each in work.segments if not each.proposal and each.category in TASKS[task].kinds)
+    return [each for each in (*work.findings(task), *own) if each.voxels and not each.rejected]
+
+
+def is_overruled(work: Work, result: Result) -> bool:
+    """A person has rejected all that it flagged, or has marked what it did not."""
+    if result.status == Status.FLAGGED:
+        return bool(work.findings(result.task)) and not lesions_in(work, result.task)
+    return any(not each.undecided for each in lesions_in(work, result.task))
 
 
 def layer_of(segment: Segment) -> Layer:

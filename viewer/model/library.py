@@ -20,9 +20,9 @@ from viewer.formats.series import Found, Series
 from viewer.jobs.lanes import Job, Jobs
 from viewer.jobs.triage import Verdict, studies_of
 from viewer.model.autosave import delete_work, saved_state
-from viewer.model.batch_output import Record, output_folder, read_output
+from viewer.model.batch_output import Record, output_folder, read_output, without_result
 from viewer.model.recent import Recent, read_recent, with_recent, write_recent
-from viewer.model.verdicts import most_urgent, read_verdicts, write_verdicts
+from viewer.model.verdicts import most_urgent, read_verdicts, verdicts_of, write_verdicts
 from viewer.model.work import State, Work
 
 THUMBNAIL_PIXELS = 128
@@ -41,7 +41,7 @@ class Library:
     series_changed = Signal(str)
     """The thumbnail or the state of the series with this key."""
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, by_suspicion: bool = False) -> None:
         self._jobs = jobs
         self.found = Found()
         self.recent = read_recent()
@@ -53,7 +53,7 @@ class Library:
         """Of the batches that have been opened, by fingerprint."""
         self.forgotten: set[str] = set()
         self._unfinished: set[str] = set()
-        self._by_suspicion = False
+        self._by_suspicion = by_suspicion
         self._places: dict[str, int] = {}
         """The order in which the series were listed."""
 
@@ -83,8 +83,10 @@ class Library:
         def work(progress: Progress) -> _Listed:
             outputs = {path: folder for path in paths if (folder := output_folder(path))}
             images, records = [path for path in paths if path not in outputs], list[Record]()
+            lines: dict[tuple[Path, str], Verdict] = {}
             for folder in outputs.values():
-                inputs, results = read_output(folder, len(outputs) == len(paths))
+                inputs, results, others = read_output(folder, len(outputs) == len(paths))
+                lines |= others
                 images, records = images + inputs, records + results
             found = scan(
                 images,
@@ -98,7 +100,8 @@ class Library:
             for record in records:
                 by_stamp[record.stamp].append(record.verdict)
             verdicts = {
-                s.key: read_verdicts(s) or (by_stamp[s.stamp] if records else []) for s in found.series
+                s.key: read_verdicts(s) or (by_stamp[s.stamp] or without_result(s, lines) if outputs else [])
+                for s in found.series
             }
             return found, states, verdicts, records
 
@@ -170,8 +173,9 @@ class Library:
         if self.states.get(series.key) != work.state:
             self.states[series.key] = work.state
             self.series_changed.emit(series.key)
-        verdicts = [Verdict.of(result, len(work.findings(result.task))) for result in work.results]
-        self._set_verdicts(series, verdicts or [v for v in self.verdicts.get(series.key, []) if not v.model])
+        self._set_verdicts(
+            series, verdicts_of(work) or [v for v in self.verdicts.get(series.key, []) if not v.model]
+        )
 
     def note_verdict(self, series: Series, verdict: Verdict) -> None:
         """One without a result, which does not hide an earlier result."""

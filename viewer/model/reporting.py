@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,12 +14,12 @@ from algorithms.imaging.measure import summarize, widest_voxel
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.windows import PRESETS, Window, first_window
 from algorithms.pipelines.registry import TASKS
-from algorithms.pipelines.result import STATUS_MEANINGS, STATUS_TITLES, Result
+from algorithms.pipelines.result import STATUS_MEANINGS, STATUS_TITLES, Result, Status
 from algorithms.progress import SILENT, Progress
 from viewer.formats.atomic import write_text
 from viewer.formats.choose import summary
 from viewer.formats.series import Series
-from viewer.model.findings import layer_of, work_of
+from viewer.model.findings import is_overruled, layer_of, work_of
 from viewer.model.measurement import Measurement
 from viewer.model.wording import (
     STALE,
@@ -73,9 +74,10 @@ def report_of(
         result,
         summary(series),
         " · ".join(filter(None, [*who, study.description, study.date])),
-        _verdict(result),
+        _verdict(result, work),
         review_text(findings) if findings else "",
-        _model(result) + f"Series {volume.fingerprint[:12]}. Tomolens {version('tomolens')}.",
+        _model(result)
+        + f"Series {volume.fingerprint[:12]}. Made by Tomolens {version('tomolens')} on {date.today()}.",
         {kind.classes[name]: percent(p) for name, p in chances},
         [*[STALE] * stale, *dict.fromkeys([*(result.warnings if result else ()), *volume.warnings]), *few],
         [_outlined(each, volume, task, is_ct) for each in progress.over(kept)],
@@ -131,10 +133,18 @@ def ruled(measurement: Measurement, volume: Volume) -> Ruled:
     )
 
 
-def _verdict(result: Result | None) -> str:
+def _verdict(result: Result | None, work: Work) -> str:
     if not result:
         return "No model was run."
-    return f"{STATUS_TITLES[result.status]}{' (forced)' * result.forced}. {STATUS_MEANINGS[result.status]}"
+    title = STATUS_TITLES[result.status] + " (forced)" * result.forced
+    if is_overruled(work, result):
+        because = (
+            "the user rejected all of its findings"
+            if result.status == Status.FLAGGED
+            else "the user marked a lesion"
+        )
+        return f"{title} by the model, but {because}."
+    return f"{title}. {STATUS_MEANINGS[result.status]}"
 
 
 def _model(result: Result | None) -> str:
@@ -147,11 +157,11 @@ def _outlined(segment: Segment, volume: Volume, task: str, is_ct: bool) -> Outli
     region, said = segment.voxels.region(), segment.proposal
     layer, now, voxel = layer_of(segment), summarize(region, volume), widest_voxel(region)
     place = volume.geometry.to_patient(voxel), int(voxel[0]) + 1
-    size = figures_text(now, volume, is_ct).replace(" · ", ", ")
+    size = figures_text(now, is_ct).replace(" · ", ", ")
     if not said:
         return Outlined(layer, now, *place, size, "Added by the user")
     kind = TASKS[said.task]
-    shown = [said.label] if not kind.exclusive else [] if kind.by_slice else list(kind.kinds)
+    shown = [] if kind.by_slice else list(kind.kinds)
     words = [*words_of(said), *(f"{name} {percent(said.probabilities[name])}" for name in shown)]
     review = ("Not reviewed" if segment.undecided else "Accepted") + ", outline corrected" * layer.edited
     return Outlined(

@@ -30,6 +30,7 @@ class Settings:
     smooth: bool = True
     link_scrolling: bool = True
     link_zoom: bool = False
+    by_suspicion: bool = False
     cine_rate: int = 15
     window_geometry: str = ""
     window_state: str = ""

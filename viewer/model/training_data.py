@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from algorithms.errors import InputError
+from algorithms.imaging.orientation import acquired_plane
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import find_task
 from algorithms.pipelines.task import Task
@@ -45,9 +46,10 @@ def export_training_data(
         *task.classes,
         "mask",
         "study",
+        "plane",
     ]
     rows = [row.cells for row in read_table(index, "file")] if index.exists() else []
-    if rows and list(rows[0]) != columns:
+    if rows and list(rows[0]) not in (columns, columns[:-1]):
         raise InputError(
             f"{folder}: this holds another data set. Choose an empty folder or an earlier export."
         )
@@ -63,7 +65,7 @@ def export_training_data(
         rows = [row for row in rows if row["study"] != study] + new
         exported += bool(new)
         if not new:
-            left_out["It is not marked done, and has no accepted or drawn finding."] += 1
+            left_out["It has no accepted or drawn finding, and is not done or has undecided findings."] += 1
     if rows or index.exists():
         write_table(index, columns, ([_as_cell(row.get(column, "")) for column in columns] for row in rows))
     summary = f"Exported {exported} series. The data set has {plural(len(rows), 'slice')}."
@@ -96,6 +98,7 @@ def _export_series(
     for order, labels, mask in _labelled(work, task, dict(zip(groups, masks, strict=True))):
         progress.check()
         row = {"file": f"images/{patient}/{study}-{order:03}.png", "patient_id": patient, "study": study}
+        row["plane"] = acquired_plane(volume.geometry) if volume.geometry.has_orientation else ""
         _save(folder / row["file"], np.rint((images[order] - intercept) / SLOPE).astype(np.uint16))
         if mask is not None:
             row["mask"] = row["file"].replace("images", "masks", 1)

@@ -69,7 +69,8 @@ class Walkthrough:
 
     def choose(self, methods: list[str]) -> None:
         self.methods = methods
-        for method in methods:
+        # The better method runs first, since the first finding decides which place is shown.
+        for method in sorted(methods, key=list(TASKS[self.task].methods).index):
             self._update(self._columns.setdefault(method, Column(method)))
 
     def force(self) -> None:

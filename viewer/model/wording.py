@@ -41,17 +41,17 @@ def size_text(summary: Summary) -> str:
     return f"{summary.volume_ml:.{2 if summary.volume_ml < 1 else 1}f} mL"
 
 
-def finding_text(said: Proposal, now: Summary, volume: Volume) -> str:
+def finding_text(said: Proposal, now: Summary) -> str:
     """Its figures are of the outline as it is now, and its words are the model's."""
-    lines = figures_text(now, volume, TASKS[said.task].modality == "CT"), ", ".join(words_of(said))
+    lines = figures_text(now, TASKS[said.task].modality == "CT"), ", ".join(words_of(said))
     return "\n".join(line[0].upper() + line[1:] for line in lines if line)
 
 
-def figures_text(now: Summary, volume: Volume, with_mean: bool) -> str:
+def figures_text(now: Summary, is_ct: bool) -> str:
     figures = [
         "{:.1f} × {:.1f} mm".format(*now.diameters_mm) if now.diameters_mm and now.voxels else "",
         size_text(now),
-        f"mean {value_text(now.values.mean, volume)}" if now.values and with_mean else "",
+        f"mean {number(now.values.mean)} HU" if now.values and is_ct else "",
     ]
     return " · ".join(filter(None, figures))
 
@@ -62,6 +62,9 @@ def words_of(said: Proposal) -> list[str]:
     if task.exclusive and task.by_slice:
         kinds = sorted(task.kinds, key=lambda name: -said.probabilities[name])
         words += [f"{name} {percent(said.probabilities[name])}" for name in kinds]
+    elif not task.exclusive:
+        shown = task.headline, said.label
+        words += [f"{task.classes[name].lower()} {percent(said.probabilities[name])}" for name in shown]
     return words
 
 

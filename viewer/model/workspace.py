@@ -8,6 +8,7 @@ from pathlib import Path
 
 from psygnal import Signal
 
+from algorithms.progress import Progress
 from viewer.formats.choose import why_empty
 from viewer.formats.series import Found, Loading, Series
 from viewer.jobs.lanes import Job, Jobs
@@ -43,7 +44,7 @@ class Workspace:
 
     def __init__(self, device: str = "auto") -> None:
         self.settings, self.jobs = Settings.load(), Jobs()
-        self.library, self.views = Library(self.jobs), Views(self.settings)
+        self.library, self.views = Library(self.jobs, self.settings.by_suspicion), Views(self.settings)
         self.editor = Editor(self.views, self.jobs, self.hinted.emit)
         self.operations, self.summaries = Operations(self.editor), Summaries(self.jobs)
         self.analysis = Analysis(self.editor, device, self.told.emit)
@@ -101,6 +102,22 @@ class Workspace:
 
         self.library.scan(others, add, listed)
 
+    def open_mask(self, path: Path) -> None:
+        """One that was found in the folder goes onto the series that it fits, and not whichever is open."""
+        listed = list(self.library.series)
+
+        def find(_: Progress) -> list[Series]:
+            from viewer.formats.masks.choose import series_meant
+
+            return series_meant(path, listed)
+
+        def found(meant: list[Series]) -> None:
+            if len(meant) == 1:
+                self.show(meant[0])
+            self.when_editable(partial(self.exchange.import_file, path))
+
+        self.jobs.tools.submit(Job("Importing the mask", find, found))
+
     def when_editable(self, call: Callable[[], object]) -> None:
         """Once the series that is being opened has been read. Never, if none opens."""
         self._when_editable.append(call)
@@ -144,11 +161,19 @@ class Workspace:
             self.views.follow_zoom(self.views.active)
         self.save_settings()
 
+    def toggle_order(self) -> None:
+        self.library.toggle_order()
+        self.settings.by_suspicion = self.library.by_suspicion
+        self.save_settings()
+
     def finish_study(self) -> None:
-        self.editor.set_state(State.DONE)
-        if undecided := sum(finding.undecided for finding in self.editor.work.findings()):
-            self.hinted.emit(f"Marked as done, but with {plural(undecided, 'finding')} undecided.")
+        if undecided := [finding for finding in self.editor.work.findings() if finding.undecided]:
+            self.editor.jump(undecided[0].id)
+            self.hinted.emit(
+                f"{plural(len(undecided), 'finding')} to accept or reject before this study is done."
+            )
         else:
+            self.editor.set_state(State.DONE)
             self.step_study(1)
 
     def step_series(self, by: int) -> None:

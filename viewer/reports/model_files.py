@@ -32,6 +32,7 @@ def _card(model: Model) -> str:
             f"| {d['name']} | {d['slices']} | {d['patients']} | {scores.get(d['name']) or '–'} |"
             for d in card.data
         ),
+        *(["\nEach count below is this data's or the first model's, whichever is larger."] * bool(card.base)),
         f"\n| Class | Positive {images} | Of patients |\n| --- | --- | --- |",
         *(
             f"| {task.classes[name]} | {count} | {card.positive_patients.get(name, 0)} |"

@@ -96,6 +96,10 @@ class MainWindow(QMainWindow):
         self.side.bring_forward(self.side.results)
         self.workspace.when_editable(self.workspace.analysis.run)
 
+    def step_finding(self, by: int) -> None:
+        self.side.bring_forward(self.side.results)
+        self.workspace.editor.step_finding(by)
+
     def show_walk(self) -> None:
         from viewer.ui.walk.window import WalkWindow
 
@@ -188,6 +192,7 @@ class MainWindow(QMainWindow):
         workspace.changed.connect(self._refresh_soon)
         workspace.told.connect(self.messages.show_message)
         workspace.views.changed.connect(self.side.results.show_slice)
+        workspace.views.changed.connect(self.status.drop_stale_position)
         self.status.progressed.connect(self.side.results.show_progress)
         self.browser.forget_wanted.connect(self.requests.forget)
         self.browser.tags_wanted.connect(self.requests.show_tags)

@@ -151,9 +151,16 @@ def frame(layout: QLayout, role: str = "") -> QFrame:
     return widget
 
 
-def popup(parent: QWidget, choices: Mapping[str, Callable[[], object]], place: QPoint | None = None) -> None:
+def popup(
+    parent: QWidget,
+    choices: Mapping[str, Callable[[], object]],
+    place: QPoint | None = None,
+    heading: str = "",
+) -> None:
     menu = QMenu(parent)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if heading:
+        menu.addAction(literal(heading)).setEnabled(False)
     for title, call in choices.items():
         menu.addAction(literal(title), call)
     menu.popup(place or QCursor.pos())

@@ -110,7 +110,7 @@ def _read(view: View) -> list[Figure]:
         logits[0, :, -1].sigmoid().cpu().numpy().reshape(paper.GRID, -1).repeat(2, 0).repeat(2, 1), 1
     )
     return [
-        Picture("What the GRU believes after each cell", study.segmented[slab], heat=heat),
+        Picture("Its belief as it reads row by row, and remembers", study.segmented[slab], heat=0.6 * heat),
         probability_bars("This slab", HEMORRHAGE, study.probabilities[slab]),
     ]
 

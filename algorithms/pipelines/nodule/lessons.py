@@ -140,7 +140,7 @@ def _concluded(view: View) -> list[Figure]:
         for f in result.findings[:8]
     }
     return [
-        *_both_planes(view, rings=rings),
+        *_both_planes(view, rings=rings, legend=": findings red, weaker grey"),
         Bars(f"Findings: {len(result.findings)}, by chance of being malignant", ranked),
         probability_bars("The study", NODULE, result.probabilities),
     ]

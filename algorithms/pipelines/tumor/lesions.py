@@ -19,7 +19,9 @@ AGREEMENT_MM, LEAST_LIKELY = 10.0, 0.03
 NEARBY_CELLS, HEAT_CELLS = 5, 32
 OUTLINE_THRESHOLD, FAINTEST_OUTLINE = 0.5, 0.1
 # An adenoma counts as large from this height. Below it, the model can't tell one from the gland.
-TALLEST_GLAND_MM, GLAND_DOUBT = 10.0, 0.3
+TALLEST_GLAND_MM = 10.0
+# A mass is seldom less deep than this share of its width. What one slab alone mistakes for one is.
+FLATTEST, DOUBT = 0.25, 0.3
 
 
 class Look(NamedTuple):
@@ -79,7 +81,7 @@ class Agreement:
                 yield Lesion(with_presence(piece.kinds, np.array(piece.presence)), region)
 
     def _find_pieces(self) -> Iterator[_Piece]:
-        """The belief in what is no larger than a healthy gland is lowered on the way."""
+        """The belief in what is no larger than a healthy gland, or too flat, is lowered on the way."""
         pieces, _ = ndimage.label(
             self.outline > min(FAINTEST_OUTLINE, self.outline.max() / 2), np.ones((3, 3, 3))
         )
@@ -88,12 +90,13 @@ class Agreement:
             shares = self.outline[around] * np.isin(pieces[around], (0, number))
             grid = [places[side] for places, side in zip(self.grid, around, strict=True)]
             kinds = self._kinds(shares, grid)
-            if kinds[:-1].argmax() == PITUITARY and self._height(shares) < TALLEST_GLAND_MM:
+            is_gland = kinds[:-1].argmax() == PITUITARY and self._height(shares) < TALLEST_GLAND_MM
+            if is_gland or self._is_flat(shares):
                 near = tuple(
                     slice(max(side.start - NEARBY_CELLS // 2, 0), side.stop + NEARBY_CELLS // 2)
                     for side in box
                 )
-                self.belief[near] *= np.where(np.isin(pieces[near], (0, number)), GLAND_DOUBT, 1)
+                self.belief[near] *= np.where(np.isin(pieces[near], (0, number)), DOUBT, 1)
             yield _Piece(float(self.belief[box][pieces[box] == number].max()), kinds, shares, grid)
 
     def _height(self, shares: np.ndarray) -> float:
@@ -104,6 +107,15 @@ class Agreement:
         return np.count_nonzero(shares.max((1, 2)) > shares.max() / 2) * float(
             np.median(np.diff(self.grid[0]))
         )
+
+    def _is_flat(self, shares: np.ndarray) -> bool:
+        """Not if it reaches an end of the stack, past which it may go on."""
+        axis, geometry = self.looks[0].axis, self.frame.upright.volume.geometry
+        areas = np.moveaxis(shares > shares.max() / 2, axis, 0).sum((1, 2))
+        if not geometry.has_scale or areas[0] or areas[-1]:
+            return False
+        width = 2 * np.sqrt(areas.max() / np.pi) * self.frame.side / self.looks[0].outlines.shape[-1]
+        return bool(np.count_nonzero(areas) * np.median(np.diff(self.grid[axis])) < FLATTEST * width)
 
     def _grid(self, look: Look) -> Grid:
         return self.frame.grid(look.axis, look.outlines.shape[-1])

@@ -129,8 +129,8 @@ _SHARED = {
 }
 PAPER = _SHARED | {
     "describe": Lesson(
-        "A DenseNet turns the slab into 1,024 numbers. Self-calibrated convolutions and squeeze-and- "
-        "excitation weigh its channels by what the whole image shows.",
+        "A DenseNet turns the slab into 1,024 numbers. Self-calibrated convolutions and "
+        "squeeze-and-excitation weigh its channels by what the whole image shows.",
         _described,
     ),
     "select": Lesson(

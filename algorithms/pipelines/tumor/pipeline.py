@@ -105,7 +105,7 @@ class TumorPipeline(Pipeline):
         in_order = nearest[::-1] if frame.upright.turn.flipped[frame.acquired] else nearest
         result.slices = slice_results(result.geometry, 0, map(TUMOR.named, slabs[in_order]))
         result.heat = frame.upright.placed(*agreement.heat)
-        result.findings = numbered(_finding(lesion, result) for lesion in progress.over(lesions))
+        result.findings = numbered(_finding(lesion, result, frame) for lesion in progress.over(lesions))
         result.conclude(bool(lesions), suitability.omissions(frame), suitability.blindness(frame))
 
 
@@ -134,8 +134,10 @@ def _looks(study: Study) -> list[Look]:
     return looks
 
 
-def _finding(lesion: Lesion, result: Result) -> Finding:
+def _finding(lesion: Lesion, result: Result, frame: Frame) -> Finding:
     kinds = lesion.probabilities[:-1]
     finding = Finding.measured(TUMOR, lesion.probabilities, lesion.region, result.geometry, 0)
+    if finding.label == "pituitary" and frame.axes == [0] and result.geometry.has_orientation:
+        finding = replace(finding, tags=("seen only axially, where a healthy sella can look the same",))
     is_sure = kinds.max() >= SURE_OF_TYPE * kinds.sum()
     return finding if is_sure else replace(finding, name="Lesion of uncertain type", tags=("type uncertain",))

@@ -37,5 +37,8 @@ def looks_like_brain_mri(volume: Volume) -> float:
 def preference(acquisition: Acquisition, geometry: Geometry) -> Preference:
     if acquisition.modality not in ("", "MR") or acquisition.is_projection:
         return Preference(0, "It is no MR cross-section.")
-    score, reason = _PREFERENCES.get(acquisition.sequence, Preference(1, "The study has no contrast T1."))
+    score, reason = _PREFERENCES.get(
+        acquisition.sequence,
+        Preference(1, "No series is known to be a contrast T1, and this is the largest."),
+    )
     return Preference(score + min(geometry.shape[0], 200) / 400, reason)

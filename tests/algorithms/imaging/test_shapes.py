@@ -4,7 +4,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from algorithms.imaging import morphology
-from algorithms.imaging.measure import volume_ml
+from algorithms.imaging.measure import diameters_mm, volume_ml
 from algorithms.imaging.region import Region
 from algorithms.imaging.registration import register
 from algorithms.imaging.surface import surface
@@ -90,3 +90,11 @@ def test_registration_finds_a_known_movement():
     points = np.array([[28.0, -12, 10], [-40, 50, -20], [0, 0, 45]])
     errors = points @ matrix[:3, :3].T + matrix[:3, 3] - (rotation.apply(points) + shift)
     assert np.linalg.norm(errors, axis=1).max() < old.spacing[0]
+
+
+def test_a_stray_stroke_does_not_stretch_a_diameter():
+    mask, geometry = np.zeros((2, 60, 90), bool), grid((2, 60, 90))
+    mask[0, 10, 10:20] = mask[0, 10, 23:30] = mask[1, 5, 10:22] = True
+    assert diameters_mm(Region.of(mask), geometry) == pytest.approx((20, 1))
+    mask[0, 50, 80] = mask[1, 55, 3] = True
+    assert diameters_mm(Region.of(mask), geometry) == pytest.approx((20, 1))

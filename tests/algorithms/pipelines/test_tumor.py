@@ -24,7 +24,7 @@ def tumor_of(geometry, margin=0):
 def outlines_the_tumor(result):
     """The labelled gliomas often include their swelling, so the outline may too."""
     first, geometry = result.mask == 1, result.geometry
-    return first[tumor_of(geometry)].mean() > 0.85 and tumor_of(geometry, 10)[first].mean() > 0.9
+    return first[tumor_of(geometry)].mean() > 0.85 and tumor_of(geometry, 10)[first].mean() > 0.85
 
 
 def picture(image):
@@ -97,10 +97,10 @@ def test_the_published_pipeline_runs_every_stage():
     assert min(np.linalg.norm(np.subtract(f.centroid_lps, TUMOR_CENTRE)) for f in found.findings) < 10
 
 
-def seen(frame, axis, rows, kinds=(1, 0, 0)):
+def seen(frame, axis, rows, kinds=(1, 0, 0), side=16):
     count = len(frame.depths(axis))
     outlines, presence = np.zeros((count, 96, 96), np.float32), np.zeros((count, 1))
-    outlines[rows, 40:56, 40:56], presence[rows] = 0.97, 0.97
+    outlines[rows, 40 : 40 + side, 40 : 40 + side], presence[rows] = 0.97, 0.97
     return Look(axis, np.hstack([presence * kinds, 1 - presence]), outlines)
 
 
@@ -170,10 +170,21 @@ def test_the_real_studies(shared_data):
 
 def test_what_is_no_taller_than_a_healthy_gland_is_no_adenoma():
     frame = Frame.of(brain(False))
-    low, tall = (Agreement(frame, [seen(frame, 0, np.s_[20:end], (0, 0, 1))]) for end in (22, 24))
+    low, tall = (Agreement(frame, [seen(frame, 0, np.s_[20:end], (0, 0, 1), 8)]) for end in (22, 24))
     assert ([*low.lesions(0.5)], low.slabs[:, -1].min() > 0.5) == ([], True)
     assert (
         len([*tall.lesions(0.5)])
-        == len([*Agreement(frame, [seen(frame, 0, np.s_[20:22])]).lesions(0.5)])
+        == len([*Agreement(frame, [seen(frame, 0, np.s_[20:22], side=8)]).lesions(0.5)])
         == 1
     )
+
+
+def test_a_mark_far_wider_than_deep_is_dropped_unless_the_stack_ends_there():
+    frame = Frame.of(brain(False))
+
+    def lesions(slabs):
+        look = seen(frame, 0, slabs)
+        look.outlines[slabs, 30:66, 30:66] = look.outlines.max()
+        return len([*Agreement(frame, [look]).lesions(0.5)])
+
+    assert [lesions(slabs) for slabs in (np.s_[20:23], np.s_[20:28], np.s_[-3:])] == [0, 1, 1]

@@ -165,7 +165,7 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         "Sort the studies by suspicion",
         "Analyze",
         "",
-        library.toggle_order,
+        workspace.toggle_order,
         "sort-descending",
         lambda: library.series,
         lambda: library.by_suspicion,
@@ -222,7 +222,7 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         "Next finding",
         "Analyze",
         "N",
-        partial(editor.step_finding, 1),
+        partial(window.step_finding, 1),
         enabled=findings,
         starts_group=True,
     )
@@ -231,7 +231,7 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         "Previous finding",
         "Analyze",
         "Shift+N",
-        partial(editor.step_finding, -1),
+        partial(window.step_finding, -1),
         enabled=findings,
     )
     yield Action(

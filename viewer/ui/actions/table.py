@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from viewer.ui.main_window import MainWindow
 
 TOOLBAR: tuple[str | tuple[str, str], ...] = (
-    *("browser", "open_folder", ""),
+    *("browser", "side", "open_folder", "", "undo", "redo", "", "walk", "copy_view", ""),
     *("tool.read", "tool.crosshair", "tool.pan", "tool.zoom", "tool.tilt", ""),
     *(
         ("View/Window", "contrast-box"),
@@ -28,8 +28,7 @@ TOOLBAR: tuple[str | tuple[str, str], ...] = (
     *(f"layout.{layout}" for layout in Layout),
     *("surfaces", "link_scrolling", ""),
     *("tool.length", "tool.diameters", "tool.angle", "tool.ellipse", "tool.region", ""),
-    *("tool.brush", "tool.eraser", "tool.lasso", "tool.fill", "tool.grow", "tool.threshold", "tool.fcm", ""),
-    *("undo", "redo", "", "walk", "copy_view", "side"),
+    *("tool.brush", "tool.eraser", "tool.lasso", "tool.fill", "tool.grow", "tool.threshold", "tool.fcm"),
 )
 
 

@@ -70,11 +70,13 @@ class Requests:
                 key: (MASK_FORMATS[key].title, MASK_FORMATS[key].suffix)
                 for key in formats_for(document.series)
             }
-            if chosen := self._ask_file("Export the segments", "mask", kinds):
+            if chosen := self._ask_file("Export the segments", self._named("mask"), kinds):
                 self._exchange.export_mask(*chosen)
 
     def save_project(self) -> None:
-        if chosen := self._ask_file("Save the project", "project", {"": ("Tomolens project", SUFFIX)}):
+        if chosen := self._ask_file(
+            "Save the project", self._named("project"), {"": ("Tomolens project", SUFFIX)}
+        ):
             self._exchange.save_project(chosen[0])
 
     def save_report(self) -> None:
@@ -93,14 +95,16 @@ class Requests:
         if document := self._editor.document:
             has_dicom = "seg" in formats_for(document.series)
             kinds = {key: kind for key, kind in REPORT_FORMATS.items() if has_dicom or key != "dicom"}
-            if chosen := self._ask_file("Save a report", "report", kinds):
+            if chosen := self._ask_file("Save a report", self._named("report"), kinds):
                 self._workspace.reporter.save(*chosen, shows_no_identity)
 
     def copy_report(self) -> None:
         self._workspace.reporter.copy_text(QApplication.clipboard().setText)
 
     def export_measurements(self) -> None:
-        if chosen := self._ask_file("Export the measurements", "measurements", {"": ("CSV", ".csv")}):
+        if chosen := self._ask_file(
+            "Export the measurements", self._named("measurements"), {"": ("CSV", ".csv")}
+        ):
             self._exchange.export_measurements(chosen[0])
 
     def export_training(self) -> None:
@@ -189,7 +193,7 @@ class Requests:
         choices = {title: partial(editor.relabel, task.name, name) for name, title in task.kinds.items()}
         for label in self._workspace.settings.labels if segment else []:
             choices.setdefault(label.name, partial(editor.rename, segment.id if segment else "", label.name))
-        w.popup(self._window, choices)
+        w.popup(self._window, choices, heading=f"Relabel {segment.name}" if segment else "")
 
     def with_other(self, apply: Callable[[str], object]) -> None:
         document, segment = self._editor.document, self._editor.segment
@@ -297,6 +301,10 @@ class Requests:
             "Check the image", BURNED_IN, "It shows no identity", image
         )
         return image if safe else None
+
+    def _named(self, kind: str) -> str:
+        """With the start of the series' fingerprint, which tells studies apart and names no one."""
+        return f"{kind}-{document.fingerprint[:6]}" if (document := self._editor.document) else kind
 
     def _show(self, dialog: QDialog) -> None:
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

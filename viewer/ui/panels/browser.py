@@ -9,7 +9,6 @@ from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QFont, QHelpEvent, QPainter
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
-from algorithms.pipelines.result import Status
 from viewer.formats.series import Series
 from viewer.model.listing import Entry, entries
 from viewer.model.verdicts import verdict_text
@@ -21,7 +20,7 @@ from viewer.ui.view.layers import as_image
 
 THUMBNAIL, ROW_PADDING = 52, 4
 _STATE_TINTS = {State.TO_DO: "faint", State.IN_PROGRESS: "warning", State.DONE: "good"}
-_VERDICT_TINTS: dict[str, str] = {Status.FLAGGED: "alarm", Status.NOTHING_FLAGGED: "muted"}
+_URGENCY_TINTS = ("muted", "muted", "warning", "alarm")
 
 
 class _Item(QTreeWidgetItem):
@@ -62,6 +61,7 @@ class Browser(QWidget):
 
         self.search.textChanged.connect(self.refresh)
         self.search.textChanged.connect(self.tree.scrollToTop)
+        actions["by_suspicion"].triggered.connect(self.tree.scrollToTop)
         self.search.returnPressed.connect(self.search.clearFocus)
         self.tree.itemClicked.connect(self._open)
         self.tree.customContextMenuRequested.connect(self._show_menu)
@@ -76,7 +76,9 @@ class Browser(QWidget):
         found, document = self._library.found, self._workspace.document
         shown = found, self.search.text(), self._workspace.views.shows_identity
         if shown[0] is not self._shown[0] or shown[1:] != self._shown[1:]:
-            self._shown, self._current = shown, None
+            self._shown = shown
+            # A list that sorts itself must not keep jumping to the open series, nor hide its own top.
+            self._current = self._current if self._library.by_suspicion else None
             self._update(self.tree.invisibleRootItem(), entries(*shown))
             studies, count = len(self._library.studies()), len(found.series)
             self._summary.setText(f"{studies:,} {'study' if studies == 1 else 'studies'} · {count:,} series")
@@ -118,11 +120,12 @@ class Browser(QWidget):
     def _open(self, item: _Item) -> None:
         entry = item.entry
         if entry.kind == "series":
-            self._workspace.show(entry.series[0])
+            empty = (pane for pane in self._workspace.views.panes if not pane.document)
+            self._workspace.show(entry.series[0], next(empty, None))
         elif entry.kind == "study":
             self._workspace.show_study(entry.series)
         elif entry.kind == "mask" and entry.path:
-            self._workspace.exchange.import_file(entry.path)
+            self._workspace.open_mask(entry.path)
         else:
             item.setExpanded(not item.isExpanded())
 
@@ -197,7 +200,7 @@ class _Delegate(QStyledItemDelegate):
         verdict = self._workspace.library.verdict_of(entry.series)
         if self._workspace.analysis.is_stale(verdict.task, verdict.method, verdict.model):
             return f"Stale: {verdict_text(verdict).lower()}", "warning"
-        return verdict_text(verdict), _VERDICT_TINTS.get(verdict.status, "warning")
+        return verdict_text(verdict), _URGENCY_TINTS[verdict.urgency[0]]
 
     def explanation(self, entry: Entry) -> str:
         library = self._workspace.library

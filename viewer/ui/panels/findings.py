@@ -69,7 +69,9 @@ class FindingsPanel(QWidget):
         self._heat.setVisible(task.by_slice)
         self._heading.setText(plural(len(findings), "finding").upper())
         self._ranking.setText(
-            f"by chance of being {task.classes[task.ranked_by].lower()}" if task.ranked_by else ""
+            f"by chance of being {task.classes[task.ranked_by].lower()}"
+            if task.ranked_by
+            else f"by chance of any {task.concept[1].lower()}"
         )
         self.list.show_rows(
             [self._row(each, task) for each in findings], document.selected if document else None
@@ -78,9 +80,7 @@ class FindingsPanel(QWidget):
         selected = self._workspace.editor.segment
         measured = self._workspace.summaries.of(selected) if selected and selected in findings else None
         said = selected and selected.proposal
-        w.show_text(
-            self.details, finding_text(said, measured.summary, measured.volume) if measured and said else ""
-        )
+        w.show_text(self.details, finding_text(said, measured.summary) if measured and said else "")
         if shortlist:
             hidden = sum(
                 task.suspicion(each.probabilities) < shortlist.cutoff for each in shortlist.proposals

@@ -20,6 +20,8 @@ class Messages(QWidget):
         super().__init__()
         self._views = views
         self.shown: dict[QFrame, Message] = {}
+        self._during: dict[QFrame, str] = {}
+        """The series that was active when a mere note came. It goes when that does."""
         self._texts: dict[QFrame, QLabel] = {}
         self._column = w.column(spacing=1)
         self.setLayout(self._column)
@@ -42,10 +44,15 @@ class Messages(QWidget):
             role = "primary" if number == 0 and len(message.choices) > 1 else ""
             layout.addWidget(w.button(title, partial(self._close, frame, call), role))
         self.shown[frame], self._texts[frame] = message, text
+        if not (message.is_problem or message.choices) and (document := self._views.document):
+            self._during[frame] = document.series.key
         self._column.addWidget(frame)
         self.refresh()
 
     def refresh(self) -> None:
+        shown = {document.series.key for document in self._views.documents}
+        for frame in [frame for frame, key in self._during.items() if key not in shown]:
+            self._close(frame, lambda: None)
         for frame, message in list(self.shown.items()):
             if message.about and message.about is not self._views.document:
                 self._close(frame, [*message.choices.values()][-1])
@@ -56,6 +63,7 @@ class Messages(QWidget):
 
     def _close(self, frame: QFrame, then: Callable[[], object]) -> None:
         del self.shown[frame], self._texts[frame]
+        self._during.pop(frame, None)
         frame.hide()
         frame.deleteLater()
         then()

@@ -62,11 +62,11 @@ class ResultsPanel(QWidget):
             self._running,
             self._card,
             self.warnings,
-            *self.tables.values(),
         )
         layout = w.column(
             *parts,
             self.findings,
+            *self.tables.values(),
             w.row(self.examine, None, self.organs),
             self._reporting,
             None,
@@ -124,6 +124,9 @@ class ResultsPanel(QWidget):
         ]
         w.show_text(self.warnings, "\n".join(warnings))
         self._reporting.setVisible(bool(result))
+        self._notes.setToolTip(
+            w.tooltip(f"Why this series: {result.chosen_because}") if result and result.chosen_because else ""
+        )
         self._notes.setText("\n".join(_notes(result, task.blind_spots, document)))
 
     def show_progress(self) -> None:
@@ -195,7 +198,6 @@ def _notes(result: Result | None, blind_spots: str, document: Document | None) -
     source = f"{series}, {plural(document.series.slices, 'slice')} · model {result.method} {result.model[:6]}"
     return [
         *few,
-        *[f"Why this series: {result.chosen_because}"] * bool(result.chosen_because),
         blind_spots,
         f"{source} · {sum(result.seconds.values()):.1f} s",
     ]

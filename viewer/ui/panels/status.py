@@ -34,6 +34,7 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
 
         self._hinted_with = ""
+        self._pointer: Pointer | None = None
         self._fading = QTimer(self, singleShot=True, interval=HINT_MS)
         self._fading.timeout.connect(self.refresh)
         self._polling = QTimer(self, interval=PROGRESS_MS)
@@ -59,7 +60,15 @@ class StatusBar(QStatusBar):
         self.device.setText(f"Device: {workspace.device_name or 'checking…'}")
         self._show_jobs()
 
+    def drop_stale_position(self) -> None:
+        """The slice has changed under a pointer that has not moved."""
+        if (pointer := self._pointer) and not (
+            pointer.pane.document and abs(pointer.pane.cut.distance(pointer.point)) < 1e-3
+        ):
+            self.show_position(None)
+
     def show_position(self, pointer: Pointer | None) -> None:
+        self._pointer = pointer
         voxel = pointer.voxel if pointer and pointer.pane.document else None
         if not (pointer and voxel):
             self.position.clear()

@@ -42,7 +42,7 @@ def paint_reference_lines(painter: QPainter, pane: Pane, views: Views) -> None:
 
 def paint_measurements(painter: QPainter, pane: Pane) -> None:
     assert pane.document
-    document = pane.document
+    document, taken = pane.document, list[QRectF]()
     for measurement in document.work.measurements:
         if measurement.lies_on(pane.cut):
             tint = SELECTED if measurement.id == document.selected_measurement else MEASUREMENT
@@ -50,7 +50,7 @@ def paint_measurements(painter: QPainter, pane: Pane) -> None:
                 _polyline(painter, pane.to_screen(line), tint)
             for x, y in pane.to_screen(measurement.handles) if len(measurement.handles) < 25 else []:
                 painter.fillRect(QRectF(x - 2, y - 2, 4, 4), colour(tint))
-            _label(painter, pane, measurement, tint)
+            _label(painter, pane, measurement, tint, taken)
 
 
 def paint_tool(painter: QPainter, pane: Pane, tool: Tool, tint: str) -> None:
@@ -70,7 +70,8 @@ def _figures(measurement: Measurement, weak_volume: ref[Volume]) -> list[str]:
     return measurement_lines(measurement, volume) if volume else []
 
 
-def _label(painter: QPainter, pane: Pane, measurement: Measurement, tint: str) -> None:
+def _label(painter: QPainter, pane: Pane, measurement: Measurement, tint: str, taken: list[QRectF]) -> None:
+    """Beside it, and as near as the labels that are there already allow."""
     assert pane.document
     places = pane.to_screen(np.vstack(measurement.lines))
     if (places.max(0) < 0).any() or (places.min(0) > pane.size).any():
@@ -84,8 +85,10 @@ def _label(painter: QPainter, pane: Pane, measurement: Measurement, tint: str) -
     x, y = places[places[:, 0].argmax()]
     x = x + 10 if x + 10 + width < pane.size[0] else max(places[:, 0].min() - 10 - width, 4)
     height = metrics.height() * sum(bool(text) for text, _ in lines)
-    y = float(np.clip(y - height / 2, 4, max(4, pane.size[1] - height - 4)))
-    write(painter, lines, x, y, width=width + 2)
+    tops = y - height / 2 + metrics.height() * np.array(sorted(range(-12, 13), key=abs))
+    boxes = [QRectF(x, top, width + 2, height) for top in tops.clip(4, max(4, pane.size[1] - height - 4))]
+    taken.append(next((box for box in boxes if not any(map(box.intersects, taken))), boxes[0]))
+    write(painter, lines, x, taken[-1].top(), width=width + 2)
 
 
 def _polyline(painter: QPainter, places: np.ndarray, tint: str, dashed: bool = False) -> None:

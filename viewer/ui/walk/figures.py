@@ -114,6 +114,7 @@ def _curves(painter: QPainter, box: QRectF, curves: Curves, small: bool) -> None
     plot = box.adjusted(4, 6, -4, -6) if small else box.adjusted(54, 2 * LINE, -14, -2 * LINE)
     values = np.array(list(curves.lines.values()), float)
     (left, right), (low, high) = ((each.min(), each.max()) for each in (curves.x, values))
+    low, high = curves.limits or (low, high)
 
     def at(x: float, y: float) -> QPointF:
         across, up = (x - left) / (right - left or 1), (y - low) / (high - low or 1)
@@ -153,8 +154,9 @@ def _curves(painter: QPainter, box: QRectF, curves: Curves, small: bool) -> None
                 12,
             )
         below = QRectF(plot.left(), plot.bottom() + 2, plot.width(), LINE)
-        for text, side in ((f"{left:,.0f}", LEFT), (curves.across, CENTRE), (f"{right:,.0f}", RIGHT)):
+        for text, side in ((f"{left:,.0f}", LEFT), (f"{right:,.0f}", RIGHT)):
             write(painter, below, text, side, "muted", 12)
+        write(painter, below.translated(0, 16), curves.across, CENTRE, "muted", 12)
 
 
 def _table(painter: QPainter, box: QRectF, table: Table, small: bool) -> None:
@@ -184,7 +186,7 @@ def _bars(painter: QPainter, box: QRectF, bars: Bars, small: bool) -> None:
             QRectF(row.topLeft(), QSizeF(row.width() * value / full, row.height())), colour("action")
         )
         if not small:
-            size = int(min(TEXT, 0.62 * height))
+            size = int(min(TEXT, 0.62 * height, 1.55 * (row.width() - 14) / (5 + max(map(len, bars.values)))))
             write(painter, row.adjusted(7, 0, -7, 0), name, LEFT, size=size)
             write(
                 painter,

@@ -63,7 +63,7 @@ def _card(painter: QPainter, card: QRectF, step: Step, current: bool) -> None:
         card.adjusted(2, STRIP - (47 if roomy else 58), -2, -15),
         step.title,
         CENTRE,
-        size=12 if roomy else 9,
+        size=12 if roomy and len(step.title) * 4.4 < card.width() else 9 + roomy,
     )
     if step.seconds is not None:
         time = f"{step.seconds:.1f} s" if step.seconds >= 1 else f"{max(1, step.seconds * 1000):.0f} ms"
