@@ -7,6 +7,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import start
@@ -17,9 +18,7 @@ HERE, DIST = Path(__file__).resolve().parent, start.ROOT / "dist"
 def main(arguments: list[str]) -> int:
     if set(arguments) - set(start.TORCH_INDEXES):
         sys.exit(__doc__)
-    start.set_up(
-        "[test]" if (start.ENVIRONMENT / "tomolens-installed").exists() else "", "".join(arguments[:1])
-    )
+    start.set_up("", "".join(arguments[:1]))
     if start.pip("install", "--editable", f"{start.ROOT}[bundle]"):
         sys.exit("PyInstaller could not be installed. The lines above say why.")
     places = "--distpath", DIST, "--workpath", start.ROOT / "build"
@@ -37,7 +36,13 @@ def main(arguments: list[str]) -> int:
     )
     name = DIST / f"Tomolens-{platform.system().lower()}-{platform.machine().lower()}"
     folder = "Tomolens.app" if sys.platform == "darwin" else "Tomolens"
-    print(shutil.make_archive(str(name), "zip" if sys.platform == "win32" else "gztar", DIST, folder))
+    if sys.platform == "win32":
+        shutil.make_archive(str(name), "zip", DIST, folder)
+    else:
+        # Unlike a zip archive, it keeps links. The usual level would take minutes longer.
+        with tarfile.open(f"{name}.tar.gz", "w:gz", compresslevel=2) as archive:
+            archive.add(DIST / folder, folder)
+    print(f"Built {DIST / folder}, and an archive beside it.")
     return 0
 
 

@@ -5,8 +5,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 out=$PWD/dist/check
 rm -rf "$out" && mkdir -p "$out/studies"
-cp -r dist/Tomolens "$out/moved here"
+cp -al dist/Tomolens "$out/moved here"
 trap 'rm -rf "$out/moved here"' EXIT
+python3 packaging/start.py --test --version
 .venv/bin/python -m tests.compressed_studies "$out/studies"
 cd "$out"
 

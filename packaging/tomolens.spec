@@ -19,20 +19,22 @@ own = [
     for path in (ROOT / package).rglob("*.py")
 ]
 codecs = "shared shared_cython imcd jpeg8 ljpeg jpegsof3 jpegls jpeg2k deflate zlib".split()
+# readline is also under the GPL.
 unused = """
-    tkinter pandas IPython pytest hypothesis mypy niapy skfuzzy psutil dask distributed tornado triton
+    readline tkinter pandas IPython pytest hypothesis mypy niapy skfuzzy psutil dask distributed tornado triton
     PyQt5 PyQt6 PySide2 PySide6.QtQml PySide6.QtQuick torch.utils.tensorboard
 """.split()
 
 analysis = Analysis(
     [str(HERE / "entry.py")],
     pathex=[str(ROOT)],
-    hiddenimports=[*own, *(f"imagecodecs._{name}" for name in codecs), "matplotlib.backends.backend_agg"],
+    hiddenimports=[*own, *(f"imagecodecs._{name}" for name in codecs), "matplotlib.backends.backend_agg", "qtawesome"],
     binaries=collect_dynamic_libs("xgboost"),
     datas=[
         *((str(path), str(path.parent.relative_to(ROOT))) for path in (ROOT / "resources").rglob("*.*") if ".py" not in path.suffix),
         *collect_data_files("xgboost"),
         *collect_data_files("highdicom"),
+        *collect_data_files("qtawesome"),
         *(entry for name in ("tomolens", *dependencies("tomolens")) for entry in copy_metadata(name)),
     ],
     excludes=unused,
@@ -40,10 +42,12 @@ analysis = Analysis(
     module_collection_mode={"algorithms": "py"},
 )
 # These name the machine that the bundle was built on, or are PyTorch's own tests and headers.
-private = ("direct_url.json", "RECORD", "INSTALLER")
+left_out = ("direct_url.json", "RECORD", "INSTALLER")
 tests = ("torch/test/", "torch/include/", "torch/bin/test_", "torch/bin/protoc")
+# The graphics driver of a newer system needs that system's own copies of these.
+left_out += ("libstdc++.so.6", "libgcc_s.so.1", "libgbm.so.1")
 analysis.datas, analysis.binaries = (
-    [each for each in entries if not Path(each[0]).name in private and not Path(each[0]).as_posix().startswith(tests)]
+    [each for each in entries if Path(each[0]).name not in left_out and not Path(each[0]).as_posix().startswith(tests)]
     for entries in (analysis.datas, analysis.binaries)
 )
 

@@ -27,7 +27,7 @@ class Tissues(NamedTuple):
     oedema: float
 
 
-CT = Tissues(-1000, -70, 45, 1400, 600, 6, 36, 28, 42, 19)
+CT = Tissues(-1000, -70, 45, 1400, 600, 6, 33, 27, 39, 19)
 CONTRAST_T1 = Tissues(0, 1050, 400, 60, 520, 150, 400, 480, 950, 340)
 
 

@@ -17,7 +17,7 @@ from algorithms.pipelines.task import Task
 from algorithms.progress import Progress
 from viewer.formats.folders import private_folder
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever a phantom changes, since the files are kept from one run to the next."""
 WORD = "synthetic"
 
