@@ -7,8 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.volume import Volume
 from algorithms.progress import Cancelled, Progress
 from algorithms.segmentation.brain import brain_mask
+from algorithms.segmentation.seeds import range_around
 from algorithms.training.metrics import dice
 from tests.phantoms import grid, head, places
 from tomolens import InputError, fuzzy_c_means, grow_region
@@ -98,3 +101,12 @@ def test_the_brain_is_found_however_the_slice_was_clipped(ceiling):
     x, y, _ = np.moveaxis(places(geometry)[0], -1, 0)
     found = brain_mask(head(geometry).voxels[0].clip(-20, ceiling).astype(np.float32))
     assert dice(found, (x / 64) ** 2 + (y / 82) ** 2 <= 1) > 0.99
+
+
+def test_a_seed_on_an_edge_gets_the_range_of_its_own_tissue():
+    image = np.where(np.indices((1, 20, 20)).sum(0) > 20, 500, 200) + np.random.default_rng(0).normal(
+        0, 8, (1, 20, 20)
+    )
+    volume = Volume(image, Geometry.unplaced(image.shape))
+    low, high = range_around(volume, (0, 10, 10))
+    assert low < 180 and 220 < high < 300

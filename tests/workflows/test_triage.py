@@ -8,7 +8,9 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from algorithms.progress import SILENT
+from tests import phantoms
 from tests.archives import MARKER, head_study, mixed_archive
+from viewer.formats.write import write_labels
 from viewer.jobs.lanes import Job
 from viewer.jobs.triage import Choice
 from viewer.model.batch import Batch
@@ -50,6 +52,7 @@ def test_a_folder_is_triaged_sorted_and_kept(new_desk, archive, monkeypatch):
     assert "soft kernel" in rows["Plain"] and "Another series suits better" in rows["Bone"]
     desk.click_on(desk.window.browser.order)
     assert listed(desk)[2:] == ["Not", "Nothing"]
+    desk.click_on(desk.window.browser.order)
     desk.close()
 
     monkeypatch.setattr("algorithms.pipelines.analysis.analyze", None)
@@ -131,3 +134,39 @@ def test_reports_leave_the_window_as_text_pdf_and_dicom(desk, head_folder, save_
     assert "identity" in desk.messages[-1] and not (tmp_path / "b.dcm").exists()
     desk.answer("Save")
     assert (tmp_path / "b.dcm").exists() and (tmp_path / "b-seg.dcm").exists()
+
+
+def test_a_review_shows_in_the_list_and_the_report_and_comes_before_done(desk, heads):
+    desk.open(heads).press("Ctrl+F5", "Ctrl+PgDown", "Ctrl+Return")
+    assert "accept or reject" in desk.hint and desk.document.work.state == "to do"
+    desk.press("R", "Ctrl+Shift+P")
+    assert (
+        listed(desk) == ["Nothing", "Findings"]
+        and "but the user rejected all" in QApplication.clipboard().text()
+    )
+
+    desk.press("Ctrl+PgUp", "B")
+    desk.drag(desk.document.cursor)
+    desk.editor.relabel("hemorrhage", "subdural")
+    assert listed(desk.settle())[0] == "Marked"
+
+
+def test_a_batch_asks_before_it_replaces_the_result_of_another_model(desk, heads, tmp_path):
+    Batch(tmp_path, {"hemorrhage": Choice()}).run(
+        heads, lambda work: enumerate(each() for each in work), SILENT
+    )
+    desk.open(heads).press("Ctrl+PgDown", "F5", "Ctrl+PgUp")
+    desk.open(tmp_path)
+    assert desk.document.work.results[0].method == "paper"
+    desk.answer("Use the batch's")
+    assert desk.document.work.results[0].method == "enhanced"
+
+
+def test_a_listed_mask_goes_to_the_series_that_it_fits(desk, tmp_path):
+    for name, size in (("a.nii", 40), ("b.nii", 50)):
+        volume = phantoms.head(phantoms.grid((8, size, size), (5, 200 / size, 200 / size)))
+        phantoms.save(volume, tmp_path / name)
+    write_labels(tmp_path / "mask.nii", phantoms.ball(volume.geometry, (0, 0, 0), 30), volume.geometry)
+    browser = desk.open(tmp_path).window.browser
+    desk.click_row(browser.tree, browser.items["mask", 0])
+    assert (desk.document.series.files[0].name, len(desk.segments)) == ("b.nii", 1)

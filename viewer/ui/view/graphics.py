@@ -57,7 +57,7 @@ def paint_tool(painter: QPainter, pane: Pane, tool: Tool, tint: str) -> None:
     for sketch in tool.sketches(pane):
         _polyline(painter, pane.to_screen(sketch.points), tint, sketch.dashed)
     if isinstance(tool, Measuring) and (draft := tool.draft(pane)):
-        _label(painter, pane, draft, tint)
+        _label(painter, pane, draft, tint, [])
 
 
 def figures_of(measurement: Measurement, volume: Volume) -> list[str]:
