@@ -33,8 +33,6 @@ class Feature(NamedTuple):
     window: str = ""
     python: str = ""
     peer: str = ""
-    peer_name: str = "SimpleITK"
-    peer_largest: int = 2
 
 
 def analysis(task, study):
@@ -61,9 +59,6 @@ FEATURES = (
         "segment fcm chest --out out.nii.gz",
         "desk.press('C', 'Return')\nassert desk.segments",
         "tomolens.fuzzy_c_means(volume.voxels).labels",
-        "import skfuzzy\nskfuzzy.cmeans(sitk.GetArrayFromImage(image).reshape(1, -1), 4, 2, 2, 500, seed=0)",
-        "scikit-fuzzy",
-        0,
     ),
     Feature(
         "Region growing",

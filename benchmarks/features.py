@@ -103,7 +103,7 @@ def commands(feature, given):
     scripts = {
         "Window": feature.window and WINDOW_START + feature.window + WINDOW_END,
         "Python": feature.python and PYTHON_START + feature.python,
-        feature.peer_name: feature.peer and PEER_START + feature.peer,
+        "SimpleITK": feature.peer and PEER_START + feature.peer,
     }
     found = (
         {"Command line": [ROOT / "tomolens.py", *feature.command.format(**given).split()]}
@@ -136,10 +136,7 @@ def main():
                 )
             for feature in chosen:
                 for interface, command in commands(feature, places).items():
-                    too_large = interface == feature.peer_name and size > feature.peer_largest
-                    cells.setdefault((feature.name, interface), []).append(
-                        "" if too_large else measured(folder, *command)
-                    )
+                    cells.setdefault((feature.name, interface), []).append(measured(folder, *command))
     table("Feature", "Through", *(("Small", "Usual", "Ten times")[size] for size in sizes))
     last = None
     for (name, interface), found in cells.items():

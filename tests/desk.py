@@ -1,6 +1,6 @@
 """A user at the real window: mouse and key events in, and what the widgets show out."""
 
-from time import monotonic
+from time import monotonic, sleep
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
@@ -73,7 +73,10 @@ class Desk:
             assert monotonic() < deadline, (
                 f"Waited in vain. Jobs: {[job.title for job in self.workspace.jobs.active]}"
             )
-            QTest.qWait(1)
+            # QTest.qWait would hold the interpreter, and so starve the workers.
+            QApplication.processEvents()
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            sleep(0.002)
 
     def settle(self):
         for _ in range(2):

@@ -52,7 +52,11 @@ def levy_flights(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndar
 
 
 def _normal(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    return random.standard_normal(shape, np.float32)
+    """By Box and Muller's transform, which is vectorised. NumPy's own would take as long as the scoring."""
+    count = math.prod(shape)
+    lengths, turns = random.random((2, (count + 1) // 2), np.float32)
+    lengths, turns = np.sqrt(-2 * np.log(1 - lengths)), 2 * np.pi * turns
+    return np.concatenate([lengths * np.cos(turns), lengths * np.sin(turns)])[:count].reshape(shape)
 
 
 def _immigrate(random: np.random.Generator, nests: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import conv2d
 
 from algorithms.optimizers.registry import OPTIMIZERS
 from algorithms.optimizers.search import Search
@@ -44,7 +45,8 @@ class SubsetCost:
     def __call__(self, positions: np.ndarray) -> np.ndarray:
         bits, errors = torch.from_numpy(to_bits(positions)).to(self._classes[0][0]), []
         for votes, truth in self._classes:
-            scores = bits @ votes.T
+            # This is `bits @ votes.T`, which for so few rows a CPU does faster in this form.
+            scores = conv2d(votes[None, :, None].permute(0, 3, 1, 2), bits[..., None, None])[0, ..., 0]
             # A rising straight line, fitted by least squares, turns each subset's scores into probabilities.
             slopes = (scores @ truth / scores.square().sum(1).clamp(min=1e-12)).clamp(min=0)
             errors.append((slopes[:, None] * scores - truth).square().mean(1).sqrt())

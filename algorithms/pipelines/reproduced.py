@@ -16,7 +16,7 @@ def in_brief(title: str, rows: Sequence[Mapping[str, Any]]) -> Table:
     def area(row: Mapping[str, Any]) -> str:
         if row["auc"] is None:
             return "–"
-        span = "" if row["auc_low"] is None else f" ({row['auc_low']:.2f}–{row['auc_high']:.2f})"
+        span = "" if row["auc_low"] is None else f" ({row['auc_low']:.3f}–{row['auc_high']:.3f})"
         mark = " ▲" * ((row["auc_difference_low"] or 0) > 0) + " ▼" * ((row["auc_difference_high"] or 0) < 0)
         return f"{row['auc']:.3f}{span}{mark}"
 

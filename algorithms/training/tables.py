@@ -63,7 +63,7 @@ def _score(task: Task, variant: Variant, outcomes: list[Outcome], lesions_only: 
     if len(columns) == 1:
         known = ~np.isnan(labels[:, columns[0]])
         truth, said = labels[known, columns[0]].astype(int), chosen[known, columns[0]].astype(int)
-        names = ["Other" if task.exclusive else "None", list(task.classes.values())[columns[0]]]
+        names = ["No", "Yes"]
     else:
         known, names = (labels == 1).any(1), list(task.classes.values())
         truth, said = (labels[known] == 1).argmax(1), chosen[known].argmax(1)
@@ -78,7 +78,6 @@ def _score(task: Task, variant: Variant, outcomes: list[Outcome], lesions_only: 
     auc_low, auc_high = metrics.interval(resampled) or (None, None)
     accuracy_low, accuracy_high = metrics.mean_interval(truth == said, patients[known]) or (None, None)
     seconds, kept = np.sum([each.seconds for each in outcomes], 0), outcomes[0].kept
-    is_whole = len(columns) > 1 or columns == [list(task.classes).index(task.headline)]
     row = {
         "variant": variant.name,
         "auc": _mean([metrics.auc(labels[:, c], probabilities[:, c]) for c in rankable]),
@@ -96,7 +95,7 @@ def _score(task: Task, variant: Variant, outcomes: list[Outcome], lesions_only: 
             for name in MEASURES
         },
         "images": len(labels),
-        "positives": int(np.nansum(task.suspicions(labels)) if is_whole else truth.sum()),
+        "positives": int(np.nansum(task.suspicions(labels)) if len(columns) > 1 else truth.sum()),
         "patients": len(np.unique(patients)),
         "features_kept": int(kept.sum()) if len(kept) and len(outcomes) == 1 else None,
         "evaluations": int(outcomes[0].progress[-1, 0]) if len(outcomes[0].progress) else None,

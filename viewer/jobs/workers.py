@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from collections import Counter
@@ -25,6 +27,7 @@ Runner = Callable[[Work[T]], Iterator[tuple[int, T | None]]]
 
 CONNECT_SECONDS, WAIT_SECONDS = 10, 120
 AHEAD_FOR_EACH_WORKER = 3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _one_at_a_time = threading.Lock()
 
 
@@ -122,6 +125,11 @@ def take_seat(place: int, neighbours: int) -> None:
     import torch
     from dask.system import CPU_COUNT
 
+    if platform.libc_ver()[0] == "glibc":
+        # Dask has the allocator hand every large block back at once. A network would spend half of its
+        # time on getting them again.
+        for setting, size in ((_TRIM_THRESHOLD, 256 << 20), (_MMAP_THRESHOLD, 32 << 20)):
+            ctypes.CDLL(None).mallopt(setting, size)
     torch.set_num_threads(max(1, CPU_COUNT // neighbours))
     if torch.cuda.is_available():
         torch.cuda.set_device(place % torch.cuda.device_count())

@@ -139,7 +139,7 @@ def _matrices(scored: Sequence[Scored]) -> Figure:
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.set_title(each.row["variant"], fontsize=10)
         axes.set_xticks(range(len(counts)), [name[: 20 // len(counts)] for name in each.names], fontsize=8)
-        axes.set_yticks(range(len(counts)), each.names, fontsize=8)
+        axes.set_yticks(range(len(counts)), [name[:12] for name in each.names], fontsize=8)
         axes.set_xlabel("Called", fontsize=8, labelpad=1)
         for (row, column), count in np.ndenumerate(counts):
             tint = "white" if shares[row, column] > 0.5 else "black"

@@ -111,7 +111,9 @@ def comparisons(bench: Bench) -> list[Comparison]:
     marks = _digest_of_scans(bench)
     searches = [
         Variant(
-            name, [Trial(f"Scans {marks}: {name}", partial(_scans, bench, name), 0.1)], classes=["normal"]
+            name,
+            [Trial(f"Whole scans {marks}: {name}", partial(_scans, bench, name), 0.1)],
+            classes=["benign"],
         )
         for name in SCAN_STAGES
     ]
@@ -176,7 +178,7 @@ def _scans(bench: Bench, stage: str, progress: Progress) -> Outcome:
 
     found = [_scan(scan, stage, classify) for scan in progress.over(bench.scans)]
     is_nodule, probabilities = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    labels = np.where(is_nodule[:, None], [0, np.nan, np.nan], NOTHING)
+    labels = np.eye(len(NOTHING))[is_nodule.astype(int)]
     patients = np.repeat(np.arange(len(found)), [len(each[0]) for each in found])
     seconds = np.array([0, time.perf_counter() - started])
     return Outcome(labels, probabilities, patients, seconds, np.empty((0, 2)), np.zeros(0, bool))
@@ -207,5 +209,5 @@ def _scan(
         min([NOTHING, *said[hit]], key=lambda each: each[0]) for hit in hits.T[: len(marks) - scan.doubtful]
     ]
     rows = np.array([*nodules, *said[~hits.any(1)]]).reshape(-1, 3)
-    # One class against the rest is decided by the likeliest, so the two kinds of nodule are counted together.
+    # One class against the rest is decided by the likeliest, so all nodules go under the first kind.
     return np.arange(len(rows)) < len(nodules), np.column_stack([rows[:, 0], 1 - rows[:, 0], 0 * rows[:, 0]])
