@@ -47,7 +47,7 @@ def test_every_stage_is_shown_and_every_parameter_can_be_changed_and_changed_bac
     changed = walk.with_settings(settings, SILENT)
     assert changed.states[1] is walk.states[1]
     assert changed.result.threshold == 0.98 != walk.result.threshold
-    assert bool(changed.steps(point, SILENT)[-1].notes) == (method == "paper" and task != "nodule")
+    assert any(step.notes for step in changed.steps(point, SILENT)) == (method == "paper" and task != "nodule")
     back = changed.with_settings({}, SILENT)
     assert back.result.probabilities == walk.result.probabilities
     assert back.result.warnings == walk.result.warnings
@@ -58,7 +58,7 @@ def test_a_presenter_walks_changes_compares_and_exports(desk, head_folder, save_
     desk.open(head_folder).press("F6")
     walk = desk.window.walk
     side, (column,) = walk.sides[0], walk.model.columns
-    assert (column.method, len(column.steps)) == ("paper", 6)
+    assert (column.method, len(column.steps)) == ("paper", 7)
     first = pixels(side.page.grab().toImage())
     QTest.keyClick(walk, Qt.Key.Key_Right)
     assert (column.index, desk.workspace.jobs.active, side.titles[0].text()) == (1, [], "Clusters")
@@ -67,7 +67,7 @@ def test_a_presenter_walks_changes_compares_and_exports(desk, head_folder, save_
     side.fields[0].setValue(6)
     desk.settle()
     assert len(column.steps[1].figures[2].lines) == 6
-    assert column.steps[-1].notes == ["Clusters is 6, and the classifier was trained with 4."]
+    assert column.steps[-2].notes == ["Clusters is 6, and the classifier was trained with 4."]
     assert (desk.document.work.results, desk.segments) == ((), ())
     desk.workspace.analysis.run()
     usual = desk.settle().document.work.results[0].probabilities
@@ -78,19 +78,19 @@ def test_a_presenter_walks_changes_compares_and_exports(desk, head_folder, save_
     slab = column.steps[0].figures[0].image
     key(desk, Qt.Key.Key_Up)
     assert not np.array_equal(column.steps[0].figures[0].image, slab)
-    card = cards(side.page.width() / side.page.zoom, 6)[3].center() * side.page.zoom
+    card = cards(side.page.width() / side.page.zoom, 7)[3].center() * side.page.zoom
     desk.click_on(side.page, QPoint(round(card.x()), round(card.y())))
     assert column.index == 3
 
     walk.method.activated.emit(2)
     desk.settle()
     key(desk, Qt.Key.Key_End)
-    assert [(each.method, each.index) for each in walk.model.columns] == [("paper", 5), ("enhanced", 2)]
+    assert [(each.method, each.index) for each in walk.model.columns] == [("paper", 6), ("enhanced", 2)]
     for name in ("walk.pdf", "walk.png"):
         suggested = save_as(tmp_path / name)
         desk.click_on(walk.export)
     document = (tmp_path / "walk.pdf").read_bytes()
-    assert document.count(b"/Type /Page\n") == 9 and b"MARKER" not in document + "".join(suggested).encode()
+    assert document.count(b"/Type /Page\n") == 10 and b"MARKER" not in document + "".join(suggested).encode()
     assert Image.open(tmp_path / "walk.png").size == (2 * 1920, 5 * 1080)
 
     key(desk, Qt.Key.Key_F11)

@@ -86,8 +86,9 @@ class Walkthrough:
         lead = max(self.columns, key=lambda column: len(column.steps), default=None)
         if lead and lead.steps:
             self.go_to(lead, lead.index + by)
+            last = sum(step.seconds is not None for step in lead.steps) - 1
             for other in (column for column in self.columns if column is not lead):
-                self.go_to(other, round(lead.index * (len(other.steps) - 1) / max(len(lead.steps) - 1, 1)))
+                self.go_to(other, round(lead.index * (len(other.steps) - 1) / max(last, 1)))
 
     def move(self, by: int) -> None:
         """To another slice or, where the task judges spots, to another finding."""

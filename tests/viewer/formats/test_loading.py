@@ -38,6 +38,8 @@ def test_a_cancelled_loading_can_go_on(series):
 
     with pytest.raises(Cancelled):
         loading.finish(progress)
+        # Another thread may have read all of so few slices before the first report.
+        progress.check()
 
     assert np.array_equal(loading.finish().voxels, ramp())
 
