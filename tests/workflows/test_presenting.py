@@ -47,7 +47,9 @@ def test_every_stage_is_shown_and_every_parameter_can_be_changed_and_changed_bac
     changed = walk.with_settings(settings, SILENT)
     assert changed.states[1] is walk.states[1]
     assert changed.result.threshold == 0.98 != walk.result.threshold
-    assert any(step.notes for step in changed.steps(point, SILENT)) == (method == "paper" and task != "nodule")
+    assert any(step.notes for step in changed.steps(point, SILENT)) == (
+        method == "paper" and task != "nodule"
+    )
     back = changed.with_settings({}, SILENT)
     assert back.result.probabilities == walk.result.probabilities
     assert back.result.warnings == walk.result.warnings
