@@ -55,7 +55,10 @@ def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[flo
         # No piece is longer than all of its slice's together.
         if span[0] <= best[0]:
             break
-        best = max(best, *(_calipers(piece, steps) for piece in _pieces(section, pixel)))
+        for piece in _pieces(section, pixel):
+            # Nor is it longer than its box is high and wide together, which rules out most specks.
+            if pixel @ piece.shape > best[0]:
+                best = max(best, span if piece is section else _calipers(piece, steps))
     return (best[0] + float(pixel.min()), best[1] + float(pixel.min())) if sections else (0.0, 0.0)
 
 
@@ -86,9 +89,9 @@ def _pieces(section: np.ndarray, pixel: np.ndarray) -> Iterator[np.ndarray]:
     from scipy import ndimage
 
     near = ndimage.maximum_filter(section, (1 + ONE_LESION_MM // pixel).astype(int))
-    pieces = ndimage.label(near, np.ones((3, 3)))[0] * section
+    pieces, count = ndimage.label(near, np.ones((3, 3)))
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
-        yield pieces[box] == number
+        yield section if count == 1 else (pieces[box] == number) & section[box]
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,8 @@ from algorithms.pipelines.stage import Parameter, run_stages
 from algorithms.progress import Progress
 
 CLAIMS = (
-    "These figures are not of this study. They are from public data, on patients whom each variant had not "
-    "seen. ▲ and ▼ mark an AUC clearly above or below that of the paper's own choice. Our data is smaller "
-    "than the authors', so a claim that is not met is not reproduced here, rather than refuted."
+    "These figures are from unseen patients in public data, and not from this study. ▲ and ▼ mark an AUC "
+    "clearly above or below the paper's own choice. Our data is smaller, so it can refute no claim."
 )
 
 

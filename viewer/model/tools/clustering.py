@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -133,7 +133,13 @@ class Clusters(ValueTool, Windowing):
         groups = [[cluster] for cluster in kept] if new else [kept]
 
         def belongs(group: list[int], values: np.ndarray) -> np.ndarray:
-            return np.isin(clustering.label(values), group) & (values >= lower) & (values <= upper)
+            # np.isin, and comparing whole numbers with a bound of no effect, would take most of the time.
+            labels = clustering.label(values)
+            chosen = reduce(np.logical_or, (labels == cluster for cluster in group))
+            is_bounded = values.size and (
+                values.min() < lower or values.max() > upper or values.dtype.kind == "f"
+            )
+            return chosen & (values >= lower) & (values <= upper) if is_bounded else chosen
 
         def gather(progress: Progress) -> list[VoxelSet]:
             parts = (progress.part(n / len(groups), (n + 1) / len(groups)) for n in range(len(groups)))
