@@ -46,7 +46,11 @@ def unusable_as_ct(acquisition: Acquisition) -> Preference | None:
 def is_original(acquisition: Acquisition, geometry: Geometry) -> bool:
     """Axial, as the scanner reconstructed it. The axes of a file without a header say nothing."""
     is_axial = not acquisition.modality or acquired_plane(geometry) == "axial"
-    return is_axial and not {"REFORMATTED", "MPR"} & set(acquisition.image_type)
+    return is_axial and not is_reformat(acquisition)
+
+
+def is_reformat(acquisition: Acquisition) -> bool:
+    return bool({"REFORMATTED", "MPR"} & set(acquisition.image_type))
 
 
 def has_sharp_kernel(acquisition: Acquisition) -> bool:

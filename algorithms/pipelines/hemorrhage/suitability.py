@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from algorithms.pipelines.admission import has_contrast, has_gaps, has_sharp_kernel
+from algorithms.pipelines.admission import has_contrast, has_gaps, has_sharp_kernel, is_reformat
 from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
 from algorithms.segmentation.brain import fill_holes
 
@@ -54,8 +54,9 @@ def doubts(slabs: Slabs, brains: np.ndarray) -> list[str]:
         found.append(
             "The series has a sharp kernel or much noise. Use the soft-tissue series if there is one."
         )
-    reformatted = {"REFORMATTED", "MPR"} & set(acquisition.image_type)
-    if reformatted or (slabs.turn.axes[0] != 0 and (acquisition.modality or geometry.spacing[0] > 2)):
+    if is_reformat(acquisition) or (
+        slabs.turn.axes[0] != 0 and (acquisition.modality or geometry.spacing[0] > 2)
+    ):
         found.append("The series is a reformat. The model was trained on axial slices as acquired.")
     if not geometry.has_scale:
         found.append("The image has no scale, so it was taken to be about 25 cm wide.")

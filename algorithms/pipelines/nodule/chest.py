@@ -13,7 +13,7 @@ from algorithms.imaging.measure import ball_radius_mm, centroid
 from algorithms.imaging.region import Region, bounding_box
 from algorithms.imaging.upright import Grid, Upright, resampled
 from algorithms.imaging.volume import Volume
-from algorithms.pipelines.admission import has_gaps, refusal_unless_ct
+from algorithms.pipelines.admission import has_gaps, is_reformat, refusal_unless_ct
 from algorithms.pipelines.nodule.recognition import SMALLEST_LUNGS_MM2, THICK_MM
 from algorithms.progress import SILENT, Progress
 from algorithms.segmentation.lungs import AIR_HU, LEFT, RIGHT, STEP_MM, find_lungs, midline
@@ -140,7 +140,7 @@ class Chest:
         is_small = width < CHILD_WIDTH_MM and self.lungs.max() == LEFT and not self.omissions()
         if is_small if acquisition.age_years is None else acquisition.age_years < CHILD_YEARS:
             found.append("This seems to be a child's chest. The model was trained on adults.")
-        if {"REFORMATTED", "MPR"} & set(acquisition.image_type) and self.upright.turn.axes[0] != 0:
+        if is_reformat(acquisition) and self.upright.turn.axes[0] != 0:
             found.append("The series is a reformat. The model was trained on axial slices as acquired.")
         return found
 
