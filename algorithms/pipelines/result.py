@@ -12,6 +12,7 @@ import numpy as np
 from algorithms.errors import Refused
 from algorithms.imaging import measure
 from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.midline import Midline
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.task import Task
@@ -132,6 +133,15 @@ class Result:
         self.admit(reason)
         self.forced = reason is not None
         self.warnings += [f"Forced: {reason}"] if reason else doubts()
+
+    def name_sides(self, head: Volume) -> None:
+        """Of findings in a head, given as a coarse mask. None where the image can't tell."""
+        geometry = self.geometry
+        midline = (
+            Midline.of(head) if self.findings and geometry.has_orientation and geometry.has_scale else None
+        )
+        for finding in self.findings:
+            finding.details["side"] = midline.side_of(finding.region, geometry) if midline else None
 
     @property
     def mask(self) -> np.ndarray:

@@ -116,6 +116,7 @@ class HemorrhagePipeline(Pipeline):
             result.findings = find_bleeds(
                 slabs, study.blood, study.probabilities, study.maps, threshold, progress
             )
+            result.name_sides(slabs.to_volume((study.brains & study.judged[:, None, None])[:, 2::4, 2::4]))
         counts = self.model.card.positive_patients
         result.unreliable = [name for name in HEMORRHAGE.classes if counts.get(name, 0) < FEWEST_PATIENTS]
 

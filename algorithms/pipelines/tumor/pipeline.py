@@ -106,6 +106,7 @@ class TumorPipeline(Pipeline):
         result.slices = slice_results(result.geometry, 0, map(TUMOR.named, slabs[in_order]))
         result.heat = frame.upright.placed(*agreement.heat)
         result.findings = numbered(_finding(lesion, result, frame) for lesion in progress.over(lesions))
+        result.name_sides(frame.upright.placed(frame.head, frame.survey))
         result.conclude(bool(lesions), suitability.omissions(frame), suitability.blindness(frame))
 
 
