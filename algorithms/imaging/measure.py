@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from algorithms.imaging.geometry import Geometry
-from algorithms.imaging.region import Region
+from algorithms.imaging.region import Region, bounding_box
 from algorithms.imaging.volume import Volume
 
 # Parts of a slice that lie this close are measured as one, as the fragments of a thin bleed should be.
 ONE_LESION_MM = 5.0
+_FEW_POINTS = 48
 
 
 def volume_ml(region: Region, geometry: Geometry) -> float:
@@ -25,7 +26,8 @@ def ball_radius_mm(region: Region, geometry: Geometry) -> float:
 
 def centroid(region: Region, geometry: Geometry) -> np.ndarray:
     """The centre of mass in LPS. Thick slices weigh more than thin ones."""
-    by_row, by_column = region.mask.sum(2), region.mask.sum(1)
+    narrow = np.min_scalar_type(max(region.mask.shape))
+    by_row, by_column = (region.mask.view(np.uint8).sum(axis, narrow).astype(np.int64) for axis in (2, 1))
     counts = by_row.sum(1)
     used = np.flatnonzero(counts)
     rows, columns = (sums[used] @ np.arange(sums.shape[1]) / counts[used] for sums in (by_row, by_column))
@@ -49,49 +51,66 @@ def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[flo
     """
     steps = np.delete(geometry.affine[:3, :3].T, axis, axis=0)
     pixel = np.linalg.norm(steps, axis=1)
+    # The same two steps, in coordinates of their own plane.
+    steps = np.linalg.qr(steps.T, "r").T
     sections = [section for section in np.moveaxis(region.mask, axis, 0) if section.any()]
     spans, best = [_calipers(section, steps) for section in sections], (-1.0, 0.0)
     for span, section in sorted(zip(spans, sections, strict=True), key=lambda pair: -pair[0][0]):
         # No piece is longer than all of its slice's together.
         if span[0] <= best[0]:
             break
-        for piece in _pieces(section, pixel):
-            # Nor is it longer than its box is high and wide together, which rules out most specks.
-            if pixel @ piece.shape > best[0]:
-                best = max(best, span if piece is section else _calipers(piece, steps))
+        for piece in _pieces(section, pixel, best[0]):
+            best = max(best, span if piece is section else _calipers(piece, steps))
     return (best[0] + float(pixel.min()), best[1] + float(pixel.min())) if sections else (0.0, 0.0)
 
 
 def _calipers(section: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
     rows = np.flatnonzero(section.any(1))
-    # Only a row's two ends can be the ends of a diameter.
-    first, last = section[rows].argmax(1), section.shape[1] - 1 - section[rows, ::-1].argmax(1)
-    ends = np.column_stack([np.tile(rows, 2), np.concatenate([first, last])]) @ steps
-    ends -= ends.mean(0)
-    squares = np.square(ends).sum(1)
-    distances = squares[:, None] + squares - 2 * ends @ ends.T
+    # Only the corners of the convex hull can be the ends of a diameter.
+    first, last = section.argmax(1)[rows], section.shape[1] - 1 - section[:, ::-1].argmax(1)[rows]
+    ends = np.concatenate([_corners(rows, first, -1), _corners(rows, last, 1)]) @ steps
+    distances = sum(np.square(np.subtract.outer(along, along)) for along in ends.T)
     a, b = np.unravel_index(distances.argmax(), distances.shape)
-    sideways = np.cross(np.cross(*steps), ends[a] - ends[b])
-    return float(np.linalg.norm(ends[a] - ends[b])), float(
-        np.ptp(ends @ sideways) / (np.linalg.norm(sideways) or 1)
-    )
+    down, across = ends[a] - ends[b]
+    length = float(np.hypot(down, across))
+    return length, float(np.ptp(ends @ (across, -down)) / (length or 1))
 
 
-def _pieces(section: np.ndarray, pixel: np.ndarray) -> Iterator[np.ndarray]:
-    runs, links = (
-        np.count_nonzero(np.diff(section, prepend=False)[section]),
-        (section[1:] & section[:-1]).any(1),
-    )
+def _corners(rows: np.ndarray, columns: np.ndarray, outward: int) -> np.ndarray:
+    """Of one side of an outline. A point that does not stand out between its neighbours is none."""
+    while len(rows) > _FEW_POINTS:
+        down, across = np.diff(rows), np.diff(columns) * outward
+        kept = np.concatenate([[True], across[:-1] * down[1:] > across[1:] * down[:-1], [True]])
+        if kept.all():
+            break
+        rows, columns = rows[kept], columns[kept]
+    return np.column_stack([rows, columns])
+
+
+def _pieces(section: np.ndarray, pixel: np.ndarray, longer_than: float) -> Iterator[np.ndarray]:
+    runs = np.count_nonzero(section[:, 0]) + np.count_nonzero(section[:, 1:] > section[:, :-1])
+    links = (section[1:] & section[:-1]).any(1)
     # One run a row, each touching the next, is one piece. That usual case need not wait for SciPy to load.
     if runs == links.sum() + 1 == section.any(1).sum():
         yield section
         return
     from scipy import ndimage
 
-    near = ndimage.maximum_filter(section, (1 + ONE_LESION_MM // pixel).astype(int))
+    section = section[bounding_box(section)]
+    near = section.copy()
+    for lines, reach in zip((near, near.T), (ONE_LESION_MM // pixel).astype(int), strict=True):
+        done = 0
+        while step := min(done + 1, reach - done):
+            lines[step:] |= lines[:-step].copy(order="K")
+            done += step
     pieces, count = ndimage.label(near, np.ones((3, 3)))
+    if count == 1:
+        yield section
+        return
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
-        yield section if count == 1 else (pieces[box] == number) & section[box]
+        # No piece is longer than its box is high and wide together, which rules out most specks.
+        if sum((side.stop - side.start) * size for side, size in zip(box, pixel, strict=True)) > longer_than:
+            yield (pieces[box] == number) & section[box]
 
 
 @dataclass(frozen=True)
@@ -108,11 +127,14 @@ def statistics(region: Region, volume: Volume) -> Statistics | None:
         return None
     parts = []
     for image, mask in zip(volume.voxels[region.box], region.mask, strict=True):
-        if (values := volume.measured(image[mask]).astype(np.float64)).size:
-            parts.append((values.size, values.mean(), values.var(), values.min(), values.max()))
+        if (values := image[mask & volume.scanned(image)]).size:
+            offsets = values.astype(np.float64)
+            offsets -= (middle := offsets.mean())
+            spread = np.einsum("i,i", offsets, offsets) / values.size
+            parts.append((values.size, middle, spread, values.min(), values.max()))
     if not parts:
         return None
-    counts, means, variances, lows, highs = np.array(parts).T
+    counts, means, variances, lows, highs = np.array(parts, np.float64).T
     mean = np.average(means, weights=counts)
     variance = np.average(variances + np.square(means - mean), weights=counts)
     return Statistics(float(mean), float(np.sqrt(variance)), float(lows.min()), float(highs.max()))

@@ -10,7 +10,6 @@ import hashlib
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
@@ -30,12 +29,15 @@ class VoxelSet:
 
     @classmethod
     def of(cls, region: Region) -> VoxelSet:
-        blocks = {}
-        for key, in_block, in_box in _overlaps(region.box):
-            if (part := region.mask[in_box]).any():
-                block = np.zeros((SIDE,) * 3, bool)
-                block[in_block] = part
-                blocks[key] = _shared(np.packbits(block).tobytes())
+        blocks: dict[int, bytes] = {}
+        for keys, in_layer, in_box in _layers(region.box):
+            layer = np.zeros((SIDE, *np.multiply(keys.shape, SIDE)), bool)
+            layer[in_layer] = region.mask[in_box]
+            # A block's row is one word.
+            words = np.packbits(layer).view(np.uint32).reshape(SIDE, len(keys), SIDE, -1)
+            rows = words.transpose(1, 3, 0, 2).reshape(keys.size, -1)
+            used = rows.any(1)
+            blocks.update(zip(keys.ravel()[used].tolist(), map(_shared, map(bytes, rows[used])), strict=True))
         return cls(blocks)
 
     def __bool__(self) -> bool:
@@ -79,13 +81,18 @@ class VoxelSet:
 
     def read(self, box: Box) -> np.ndarray:
         mask = np.zeros([side.stop - side.start for side in box], bool)
-        for key, in_block, in_box in _overlaps(box):
-            if block := self._blocks.get(key):
-                mask[in_box] = np.unpackbits(np.frombuffer(block, np.uint8)).reshape((SIDE,) * 3)[in_block]
+        for keys, (slices, *in_slice), in_box in _layers(box):
+            blocks = [self._blocks.get(key, _EMPTY) for key in keys.ravel().tolist()]
+            if any(block is not _EMPTY for block in blocks):
+                rows = _as_array(blocks).view(np.uint32).reshape(*keys.shape, SIDE, SIDE)[:, :, slices]
+                words = np.ascontiguousarray(rows.transpose(2, 0, 3, 1))
+                layer = np.unpackbits(words.view(np.uint8)).reshape(-1, *np.multiply(keys.shape, SIDE))
+                mask[in_box] = layer.view(bool)[:, *in_slice]
         return mask
 
     def region(self) -> Region:
-        return Region.of(self.read(self.bounds), tuple(side.start for side in self.bounds))
+        box = self._tight_box()
+        return Region(tuple(side.start for side in box), self.read(box))
 
     def section(self, axis: int, index: int) -> tuple[np.ndarray, np.ndarray] | None:
         """The part of one slice that has voxels, and the index of its first pixel."""
@@ -136,7 +143,8 @@ class VoxelSet:
             raise ValueError("a mask is cut off or too large")
         keys = np.frombuffer(raw, "<i8", count).tolist()
         starts = range(8 * count, len(raw), BLOCK_BYTES)
-        found = cls({key: _shared(raw[at : at + BLOCK_BYTES]) for key, at in zip(keys, starts, strict=True)})
+        blocks = zip(keys, (raw[at : at + BLOCK_BYTES] for at in starts), strict=True)
+        found = cls({key: _shared(block) for key, block in blocks if block != _EMPTY})
         if (found._places * SIDE >= shape).any():
             raise ValueError("a mask lies outside the image")
         found.__dict__["stored"] = stored
@@ -150,6 +158,21 @@ class VoxelSet:
     @cached_property
     def _values(self) -> list[bytes]:
         return list(self._blocks.values())
+
+    def _tight_box(self) -> Box:
+        """Only the outermost blocks have to be looked into."""
+        if not self:
+            return self.bounds
+        box = []
+        for axis, places in enumerate(self._places.T):
+            ends = []
+            for place, end in ((places.min(), 0), (places.max(), -1)):
+                outermost = [self._values[i] for i in np.flatnonzero(places == place).tolist()]
+                union = np.unpackbits(np.bitwise_or.reduce(_as_array(outermost)), axis=-1)
+                used = np.flatnonzero(np.moveaxis(union, axis, 0).any((1, 2)))
+                ends.append(int(place * SIDE + used[end]))
+            box.append(slice(ends[0], ends[1] + 1))
+        return tuple(box)
 
     def _merged(self, other: VoxelSet, merge: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> VoxelSet:
         """This set with `merge` applied to the blocks that both have; itself, if that changes nothing."""
@@ -178,17 +201,18 @@ def _as_array(blocks: list[bytes]) -> np.ndarray:
     return np.frombuffer(b"".join(blocks), np.uint8).reshape(-1, SIDE, SIDE, SIDE // 8)
 
 
-def _overlaps(box: Box) -> Iterator[tuple[int, Box, Box]]:
-    """For each block that meets a box: its key, and their common part within the block and within the box."""
-
-    def pieces(side: slice, shift: int) -> Iterator[tuple[int, slice, slice]]:
-        for start in range(side.start // SIDE * SIDE, side.stop, SIDE):
-            low, high = max(start, side.start), min(start + SIDE, side.stop)
-            yield (
-                start // SIDE << shift,
-                slice(low - start, high - start),
-                slice(low - side.start, high - side.start),
-            )
-
-    for k, r, c in product(*map(pieces, box, _SHIFTS.tolist())):
-        yield k[0] | r[0] | c[0], (k[1], r[1], c[1]), (k[2], r[2], c[2])
+def _layers(box: Box) -> Iterator[tuple[np.ndarray, Box, slice]]:
+    """Each layer of blocks that meets a box: its keys, and their common part in it and in the box."""
+    if any(side.stop <= side.start for side in box):
+        return
+    slices, rows, columns = box
+    down, across = (np.arange(side.start // SIDE, (side.stop - 1) // SIDE + 1) for side in (rows, columns))
+    keys = down[:, None] << _KEY_BITS | across
+    in_slice = [slice(side.start % SIDE, side.start % SIDE + side.stop - side.start) for side in box[1:]]
+    for start in range(slices.start // SIDE * SIDE, slices.stop, SIDE):
+        low, high = max(start, slices.start), min(start + SIDE, slices.stop)
+        yield (
+            start // SIDE << 2 * _KEY_BITS | keys,
+            (slice(low - start, high - start), *in_slice),
+            slice(low - slices.start, high - slices.start),
+        )

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from algorithms.compute import choose_device
 from algorithms.errors import InputError
 from algorithms.imaging.histogram import histogram
+from algorithms.imaging.ranges import in_range
 from algorithms.imaging.region import Box
 from algorithms.imaging.volume import Volume
 from algorithms.progress import SILENT, Progress
@@ -45,7 +46,8 @@ class Clustering:
         labels = np.zeros(values.shape, np.int8)
         for border in (self.centers[:-1] + self.centers[1:]) / 2:
             # Integers compare several times faster with an integer.
-            labels += values > (int(np.floor(border)) if values.dtype.kind in "iu" else border)
+            above = values > (int(np.floor(border)) if values.dtype.kind in "iu" else border)
+            labels += above.view(np.int8)
         return labels
 
     def membership(self, cluster: int, values: np.ndarray | None = None) -> np.ndarray:
@@ -105,7 +107,7 @@ def cluster_volume(
     within = np.empty(values.shape, bool)
     for image, chosen in zip(values, within, strict=True):
         progress.check()
-        chosen[:] = volume.scanned(image) & (image >= lower) & (image <= upper)
+        chosen[:] = volume.scanned(image) & in_range(image, lower, upper)
     mask = None if within.all() else within
     return fuzzy_c_means(values, clusters, fuzziness, within=mask, device=device, progress=progress)
 

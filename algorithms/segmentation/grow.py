@@ -1,6 +1,5 @@
 """Region growing from a seed, as a compiled scanline fill."""
 
-import math
 from collections.abc import Sequence
 
 import numba
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.errors import InputError
+from algorithms.imaging.ranges import in_range
 from algorithms.progress import SILENT, Progress
 
 RUNS_BETWEEN_CHECKS = 200_000
@@ -34,7 +34,6 @@ def grow_region(
     # comes near it, so a small region costs little in a large image, and one kernel serves every type.
     state = np.zeros(stack.shape, np.uint8)
     thresholded = np.zeros(len(stack), np.bool_)
-    low, high = _bounds_for(values.dtype, lower, upper)
     todo = np.empty((1024, 3), np.intp)
     todo[0] = (0,) * (3 - values.ndim) + tuple(seed)
     waiting = 1
@@ -43,7 +42,7 @@ def grow_region(
         at = int(todo[waiting - 1, 0])
         for index in range(max(at - 1, 0), min(at + 2, len(stack))):
             if not thresholded[index]:
-                np.logical_and(stack[index] >= low, stack[index] <= high, out=state[index].view(np.bool_))
+                in_range(stack[index], lower, upper, out=state[index].view(np.bool_))
                 thresholded[index] = True
         if waiting + 2 * stack.shape[2] + 8 > len(todo):
             todo = np.resize(todo, (2 * (waiting + 2 * stack.shape[2] + 8), 3))
@@ -51,13 +50,6 @@ def grow_region(
     for index in np.flatnonzero(thresholded).tolist():
         np.equal(state[index], 2, out=state[index].view(np.bool_))
     return state.view(np.bool_).reshape(values.shape)
-
-
-def _bounds_for(dtype: np.dtype, lower: float, upper: float) -> tuple[float, float]:
-    """Whole bounds for whole values, which then compare without being converted."""
-    if dtype.kind in "iu" and math.isfinite(lower) and math.isfinite(upper):
-        return math.ceil(lower), math.floor(upper)
-    return float(lower), float(upper)
 
 
 @numba.njit(nogil=True, cache=True)

@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib import metadata
 
 import typer
 
@@ -57,6 +56,8 @@ def doctor() -> None:
 
 
 def _version(name: str) -> str:
+    from importlib import metadata
+
     return next((each.version for each in metadata.distributions(name=name)), "not installed")
 
 

@@ -4,6 +4,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from algorithms.imaging import morphology
+from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.measure import diameters_mm, volume_ml
 from algorithms.imaging.region import Region
 from algorithms.imaging.registration import register
@@ -98,3 +99,15 @@ def test_a_stray_stroke_does_not_stretch_a_diameter():
     assert diameters_mm(Region.of(mask), geometry) == pytest.approx((20, 1))
     mask[0, 50, 80] = mask[1, 55, 3] = True
     assert diameters_mm(Region.of(mask), geometry) == pytest.approx((20, 1))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_diameter_of_a_large_ragged_shape_is_that_of_its_farthest_voxels(seed):
+    from scipy.spatial.distance import pdist
+
+    random = np.random.default_rng(seed)
+    rows, columns = np.mgrid[-50:50, -30:30]
+    mask = (np.hypot(rows / 48 + columns / 200, columns / 25) + 0.1 * random.random(rows.shape) < 1)[None]
+    geometry = Geometry.from_affine([[0, 0.2, 0.7, 0], [0, 0.5, 0, 0], [3, 0.1, 0, 0]], mask.shape)
+    farthest = pdist(geometry.to_patient(np.argwhere(mask))).max()
+    assert diameters_mm(Region.of(mask), geometry)[0] == pytest.approx(farthest + geometry.spacing[1:].min())

@@ -56,3 +56,11 @@ def test_an_edit_shares_what_it_did_not_touch():
     after = before - VoxelSet.of(Region((1, 1, 1), np.ones((3, 3, 3), bool)))
     assert BLOCK_BYTES <= before.bytes_beyond(after) < 2 * BLOCK_BYTES
     assert before | after is before
+
+
+@given(masks(), st.integers(0, 1000))
+def test_any_box_reads_as_that_part_and_the_region_is_tight(mask, seed):
+    random = np.random.default_rng(seed)
+    box = tuple(slice(*sorted(random.integers(0, size + 1, 2).tolist())) for size in SHAPE)
+    assert np.array_equal(of(mask).read(box), mask[box])
+    assert of(mask).region().box == Region.of(mask).box

@@ -212,6 +212,23 @@ def test_snapshots_grow_and_keep_their_keys(archive, monkeypatch):
     assert keys[-1] == {series.key for series in scan(archive).series}
 
 
+def test_plain_files_are_read_without_pydicom(tmp_path):
+    script = "import sys, tomolens; tomolens.scan(sys.argv[1]).series[0].load(); print(*sys.modules)"
+    command = [sys.executable, "-c", script, save(image(ramp(1)[0]), tmp_path / "a")]
+    loaded = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[3]).split()
+    assert "numpy" in loaded
+    assert "pydicom" not in loaded
+
+
+def test_the_tags_that_are_spelled_out_are_the_standards():
+    from pydicom.datadict import keyword_for_tag
+
+    from viewer.formats.dicom.elements import ENTERED, WANTED
+
+    public = {tag: keyword for tag, keyword in (WANTED | ENTERED).items() if not tag >> 16 & 1}
+    assert public == {tag: keyword_for_tag(tag) for tag in public}
+
+
 def test_the_first_image_needs_no_heavy_library_and_prints_nothing(tmp_path):
     path = save(
         image(ramp(1)[0], syntax=uid.JPEG2000Lossless, SpecificCharacterSet="ISO_IR 100", PatientName="Zoë"),

@@ -1,4 +1,8 @@
-"""DICOM files to series: headers, then frames, then stacks; pixels only when a series is opened."""
+"""DICOM files to series: headers, then frames, then stacks; pixels only when a series is opened.
+
+Plain files need no pydicom, so it is imported where it is used: always by its top name, since two threads
+that enter a package by different modules can deadlock.
+"""
 
 import warnings
 

@@ -8,9 +8,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, lru_cache
 
-from pydicom.charset import convert_encodings, decode_bytes
-from pydicom.valuerep import PN_DELIMS, TEXT_VR_DELIMS
-
 from algorithms.errors import InputError
 from viewer.formats import limits
 from viewer.formats.dicom.elements import PIXEL_TAGS, Values
@@ -67,8 +64,10 @@ def text(values: Values, keyword: str) -> str:
     if not names:
         # Undeclared text is UTF-8 if it can be: Latin-1 accents almost never happen to be valid UTF-8.
         names = ["ISO_IR 100" if "\ufffd" in raw.decode(errors="replace") else "ISO_IR 192"]
-    delimiters = PN_DELIMS | {ord("=")} if keyword == "PatientName" else TEXT_VR_DELIMS
-    return decode_bytes(raw, convert_encodings(names), delimiters)
+    from pydicom import charset, valuerep
+
+    delimiters = valuerep.PN_DELIMS | {ord("=")} if keyword == "PatientName" else valuerep.TEXT_VR_DELIMS
+    return charset.decode_bytes(raw, charset.convert_encodings(names), delimiters)
 
 
 def integer(values: Values, keyword: str, default: int = 0, *, signed: bool = False) -> int:

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pydicom.uid import UID
-
 from algorithms.errors import InputError
 from viewer.formats.dicom.acquisition import sop_class
 from viewer.formats.dicom.attributes import Identity, code
-from viewer.formats.dicom.codecs import check_decodable
 from viewer.formats.dicom.elements import UNDEFINED
 from viewer.formats.dicom.frames import Frame, frames_of, is_short
 from viewer.formats.dicom.header import Header, clean
@@ -49,7 +46,9 @@ class DicomCollection:
             if kind == _DIRECTORY:
                 return
             if not header.pixel_tag:
-                name = UID(kind).name
+                from pydicom import uid
+
+                name = uid.UID(kind).name
                 if kind and "Image Storage" not in name:
                     raise InputError(f"It is a DICOM object with no image ({name.removesuffix(' Storage')}).")
         try:
@@ -58,6 +57,8 @@ class DicomCollection:
             frames = frames_of(source, header)
             file = frames[0].file
             if header.pixel_length == UNDEFINED:
+                from viewer.formats.dicom.codecs import check_decodable
+
                 check_decodable(file.encoding.syntax)
         except InputError:
             self.note_damaged(source)

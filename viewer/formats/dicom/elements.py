@@ -1,14 +1,13 @@
 """Walking a DICOM data set for the few elements that a scan needs, as raw bytes.
 
-pydicom builds an object for every element, which is most of the time it takes to list a folder.
+pydicom builds an object for every element, which is most of the time it takes to list a folder. It also
+takes longer to load than a usual series does, so the tags are spelled out here.
 """
 
 from __future__ import annotations
 
 import struct
 from dataclasses import dataclass, field
-
-from pydicom.datadict import keyword_dict
 
 from algorithms.errors import InputError
 
@@ -17,41 +16,50 @@ Values = dict[str, bytes]
 UNDEFINED = 0xFFFFFFFF
 PIXEL_TAGS = {0x7FE00010: "", 0x7FE00008: "f4", 0x7FE00009: "f8"}
 _ITEM, _ITEM_END, _SEQUENCE_END = 0xFFFEE000, 0xFFFEE00D, 0xFFFEE0DD
-_PER_FRAME = keyword_dict["PerFrameFunctionalGroupsSequence"]
+_PER_FRAME = 0x52009230
 _MAX_DEPTH = 64
 
-_KEYWORDS = """
-    MediaStorageSOPClassUID TransferSyntaxUID SpecificCharacterSet ImageType FrameType SOPClassUID
-    SOPInstanceUID StudyDate Modality StudyDescription SeriesDescription ProtocolName PatientName PatientID
-    IssuerOfPatientID PatientBirthDate PatientSex PatientAge ContrastBolusAgent BodyPartExamined
-    SliceThickness EchoTime EchoNumbers EffectiveEchoTime SpacingBetweenSlices FrameTime ImagerPixelSpacing
-    ConvolutionKernel StudyInstanceUID SeriesInstanceUID SeriesNumber AcquisitionNumber InstanceNumber
-    ImagePositionPatient ImageOrientationPatient FrameOfReferenceUID TemporalPositionIdentifier
-    TemporalPositionIndex SamplesPerPixel PhotometricInterpretation PlanarConfiguration NumberOfFrames Rows
-    Columns PixelSpacing BitsAllocated BitsStored HighBit PixelRepresentation PixelPaddingValue
-    PixelPaddingRangeLimit BurnedInAnnotation WindowCenter WindowWidth RescaleIntercept RescaleSlope
-    RescaleType Units SliceVector NumberOfSlices GridFrameOffsetVector DoseGridScaling DoseUnits
-    FrameIncrementPointer RepetitionTime InversionTime
-"""
+
+def _tags(table: str) -> dict[int, str]:
+    return {int(tag, 16): keyword for keyword, tag in (entry.split("=") for entry in table.split())}
+
+
+WANTED = _tags("""
+    MediaStorageSOPClassUID=00020002 TransferSyntaxUID=00020010 SpecificCharacterSet=00080005
+    ImageType=00080008 SOPClassUID=00080016 SOPInstanceUID=00080018 StudyDate=00080020 Modality=00080060
+    StudyDescription=00081030 SeriesDescription=0008103E FrameType=00089007 PatientName=00100010
+    PatientID=00100020 IssuerOfPatientID=00100021 PatientBirthDate=00100030 PatientSex=00100040
+    PatientAge=00101010 ContrastBolusAgent=00180010 BodyPartExamined=00180015 SliceThickness=00180050
+    RepetitionTime=00180080 EchoTime=00180081 InversionTime=00180082 EchoNumbers=00180086
+    SpacingBetweenSlices=00180088 ProtocolName=00181030 FrameTime=00181063 ImagerPixelSpacing=00181164
+    ConvolutionKernel=00181210 EffectiveEchoTime=00189082 StudyInstanceUID=0020000D
+    SeriesInstanceUID=0020000E SeriesNumber=00200011 AcquisitionNumber=00200012 InstanceNumber=00200013
+    ImagePositionPatient=00200032 ImageOrientationPatient=00200037 FrameOfReferenceUID=00200052
+    TemporalPositionIdentifier=00200100 TemporalPositionIndex=00209128 SamplesPerPixel=00280002
+    PhotometricInterpretation=00280004 PlanarConfiguration=00280006 NumberOfFrames=00280008
+    FrameIncrementPointer=00280009 Rows=00280010 Columns=00280011 PixelSpacing=00280030
+    BitsAllocated=00280100 BitsStored=00280101 HighBit=00280102 PixelRepresentation=00280103
+    PixelPaddingValue=00280120 PixelPaddingRangeLimit=00280121 BurnedInAnnotation=00280301
+    WindowCenter=00281050 WindowWidth=00281051 RescaleIntercept=00281052 RescaleSlope=00281053
+    RescaleType=00281054 SliceVector=00540080 NumberOfSlices=00540081 Units=00541001 DoseUnits=30040002
+    GridFrameOffsetVector=3004000C DoseGridScaling=3004000E
+    ImagesInMosaic=0019100A SiemensHeader=00291010 SiemensHeader=00291110
+""")
 # Sequences whose first item is read as if its elements stood in the data set around it.
-_FLATTENED = """
-    SharedFunctionalGroupsSequence PlanePositionSequence PlaneOrientationSequence PixelMeasuresSequence
-    PixelValueTransformationSequence FrameVOILUTSequence FrameContentSequence MREchoSequence
-    CTImageFrameTypeSequence MRImageFrameTypeSequence CTReconstructionSequence DetectorInformationSequence
-"""
-_WANTED = {keyword_dict[keyword]: keyword for keyword in _KEYWORDS.split()}
-_WANTED |= {0x0019100A: "ImagesInMosaic", 0x00291010: "SiemensHeader", 0x00291110: "SiemensHeader"}
-_ENTERED = {keyword_dict[keyword] for keyword in _FLATTENED.split()}
-# Sequences that are known by one element of their first item.
+ENTERED = _tags("""
+    MREchoSequence=00189114 MRImageFrameTypeSequence=00189226 CTReconstructionSequence=00189314
+    CTImageFrameTypeSequence=00189329 FrameContentSequence=00209111 PlanePositionSequence=00209113
+    PlaneOrientationSequence=00209116 PixelMeasuresSequence=00289110 FrameVOILUTSequence=00289132
+    PixelValueTransformationSequence=00289145 DetectorInformationSequence=00540022
+    SharedFunctionalGroupsSequence=52009229
+""")
+# Sequences that are known by one element of their first item: its descriptor, or its code's meaning.
 _SUMMARISED = {
-    keyword_dict[sequence]: (keyword_dict[element], name)
-    for sequence, element, name in [
-        ("ModalityLUTSequence", "LUTDescriptor", "ModalityLUT"),
-        ("ContrastBolusAgentSequence", "CodeMeaning", "ContrastCode"),
-        ("AnatomicRegionSequence", "CodeMeaning", "RegionCode"),
-    ]
+    0x00283000: (0x00283002, "ModalityLUT"),
+    0x00180012: (0x00080104, "ContrastCode"),
+    0x00082218: (0x00080104, "RegionCode"),
 }
-_SEQUENCES = {*_ENTERED, *_SUMMARISED, _PER_FRAME}
+_SEQUENCES = {*ENTERED, *_SUMMARISED, _PER_FRAME}
 
 SHORT_VRS = frozenset(b"AE AS AT CS DA DS DT FD FL IS LO LT PN SH SL SS ST TM UI UL US".split())
 LONG_VRS = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())
@@ -88,8 +96,8 @@ class Walk:
         tag, _, start, length = head
         if length == UNDEFINED or tag in _SEQUENCES:
             return self._sequence(head, values, depth)
-        if length and tag in _WANTED:
-            values[_WANTED[tag]] = self.data[start : start + length]
+        if length and tag in WANTED:
+            values[WANTED[tag]] = self.data[start : start + length]
         return start + length
 
     def _sequence(self, head: tuple[int, bytes, int, int], values: Values, depth: int) -> int:
@@ -111,7 +119,7 @@ class Walk:
             if size != UNDEFINED and not (tag == _PER_FRAME or (first and tag in _SEQUENCES)):
                 at += size
                 continue
-            inside: Values = values if first and tag in _ENTERED else {}
+            inside: Values = values if first and tag in ENTERED else {}
             summary = _SUMMARISED.get(tag, (-1, "")) if first else (-1, "")
             item_end = at + size if size != UNDEFINED else UNDEFINED
             while at < item_end:

@@ -5,19 +5,17 @@ from __future__ import annotations
 import io
 import struct
 from threading import Lock
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-from pydicom.pixels import apply_color_lut, apply_modality_lut, convert_color_space
 
 from algorithms.errors import InputError
-from viewer.formats.dicom import codecs
 from viewer.formats.dicom.acquisition import rescale_of, stored_padding
 from viewer.formats.dicom.attributes import Encoding
 from viewer.formats.dicom.elements import UNDEFINED
 from viewer.formats.dicom.frames import File, Frame
 from viewer.formats.dicom.header import BIG_ENDIAN, at_pixels
-from viewer.formats.dicom.tags import read_data_set
 from viewer.formats.loading import Stored
 from viewer.formats.streams import read_array
 
@@ -44,11 +42,11 @@ class PixelReader:
         else:
             values = self._samples(file, frame.index_in_file)
         if file.encoding.photometric == "PALETTE COLOR":
-            return Stored(_as_bytes(apply_color_lut(values, self._tables(file))[..., :3]))
+            return Stored(_as_bytes(_conversions().apply_color_lut(values, self._tables(file))[..., :3]))
         if file.encoding.is_colour:
             return Stored(values)
         if "ModalityLUT" in frame.values:
-            return Stored(apply_modality_lut(values.astype(np.int32), self._tables(file)))
+            return Stored(_conversions().apply_modality_lut(values.astype(np.int32), self._tables(file)))
         return self._with_common_padding(Stored(values, *rescale_of(frame.values)), frame)
 
     def _with_common_padding(self, stored: Stored, frame: Frame) -> Stored:
@@ -70,6 +68,8 @@ class PixelReader:
         return known[1]
 
     def _tables(self, file: File) -> Any:
+        from viewer.formats.dicom.tags import read_data_set
+
         known = self._data_set
         if not known or known[0] is not file:
             known = self._data_set = file, read_data_set(file.source)
@@ -80,6 +80,8 @@ class PixelReader:
         is_rgb = False
         with self._opened(file) as stream:
             if file.header.pixel_length == UNDEFINED:
+                from viewer.formats.dicom import codecs
+
                 data = self._compressed(file, index, stream)
                 values, bits, is_rgb = codecs.decode(data, encoding)
                 values = _stored_bits(values, encoding, bits, 0)
@@ -88,7 +90,7 @@ class PixelReader:
         if encoding.samples == 1:
             return values.reshape(encoding.rows, encoding.columns)
         if encoding.photometric.startswith("YBR") and not is_rgb:
-            return convert_color_space(_as_bytes(values, encoding.stored), "YBR_FULL", "RGB")
+            return _conversions().convert_color_space(_as_bytes(values, encoding.stored), "YBR_FULL", "RGB")
         return _as_bytes(values, encoding.stored)
 
     def _opened(self, file: File) -> Any:
@@ -116,6 +118,12 @@ class PixelReader:
             stream.seek(start + at)
             pieces.append(stream.read(min(length, file.room)))
         return b"".join(pieces)
+
+
+def _conversions() -> ModuleType:
+    from pydicom import pixels
+
+    return pixels
 
 
 def _items_in(data: bytes) -> list[tuple[int, int]]:

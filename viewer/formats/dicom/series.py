@@ -19,7 +19,6 @@ from viewer.formats.dicom.attributes import Identity, code, day, number, text
 from viewer.formats.dicom.frames import Frame, is_short, steps_of
 from viewer.formats.dicom.pixels import PixelReader
 from viewer.formats.dicom.stacks import Stack
-from viewer.formats.dicom.tags import read_tags
 from viewer.formats.loading import SliceLoading, Stored, name_slices, one_slice
 from viewer.formats.series import Loading, Patient, Series, Study, Tag
 from viewer.formats.sources import digest
@@ -53,6 +52,8 @@ class DicomSeries(Series):
         return self._begin(geometry, [self.frames[0][index] for index in chosen]).finish(progress)
 
     def tags(self, slice_index: int = 0, phase: int = 0) -> list[Tag]:
+        from viewer.formats.dicom.tags import read_tags
+
         self.check_phase(phase)
         frame = self.frames[phase][slice_index]
         return read_tags(frame.file.source, frame.index_in_file) if frame else []

@@ -15,6 +15,8 @@ from viewer.formats.masks.layer import check_count
 
 # find_objects makes a list as long as the highest value.
 _HIGHEST_DIRECT = 2**16
+# Up to here, looking for each value everywhere takes less time than loading SciPy.
+_FEW_VALUES = 8
 
 
 class Sheet:
@@ -90,12 +92,13 @@ def split(patch: Patch, progress: Progress) -> dict[int, VoxelSet]:
 
 
 def _boxes(slab: np.ndarray) -> list[tuple[int, Box]]:
-    if slab.dtype == bool:
-        return [(1, bounding_box(slab))]
+    if (highest := int(slab.max(initial=0))) <= _FEW_VALUES:
+        box = bounding_box(slab)
+        return [(value, box) for value in range(1, highest + 1)]
     from scipy import ndimage
 
     values: Sequence[int] = range(_HIGHEST_DIRECT + 1)
-    if slab.max(initial=0) > _HIGHEST_DIRECT:
+    if highest > _HIGHEST_DIRECT:
         values = np.union1d(slab[slab != 0], np.zeros(1, slab.dtype)).tolist()
         slab = np.searchsorted(values, slab)
     boxes = [(values[number], box) for number, box in enumerate(ndimage.find_objects(slab), 1) if box]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 
 from algorithms.imaging.cut import Cut, Patch
 from algorithms.imaging.measure import volume_ml
+from algorithms.imaging.ranges import in_range
 from algorithms.imaging.region import Box, Region
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import SIDE, VoxelSet
@@ -29,16 +31,15 @@ RANGE_PIXELS = 120
 
 
 def select(
-    volume: Volume, box: Box, test: Callable[[np.ndarray], np.ndarray], progress: Progress
-) -> VoxelSet:
-    """The measured voxels in a box whose values pass a test, found a few slices at a time."""
-    voxels, (slices, rows, columns) = VoxelSet(), box
+    volume: Volume, box: Box, tests: Callable[[np.ndarray], list[np.ndarray]], progress: Progress
+) -> list[VoxelSet]:
+    """For each of some tests, the measured voxels in a box whose values pass it, a few slices at a time."""
+    layers, (slices, rows, columns) = [], box
     for start in progress.over(range(slices.start, slices.stop, SIDE)):
         values = volume.voxels[start : min(start + SIDE, slices.stop), rows, columns]
-        voxels |= VoxelSet.of(
-            Region((start, rows.start, columns.start), test(values) & volume.scanned(values))
-        )
-    return voxels
+        corner, scanned = (start, rows.start, columns.start), volume.scanned(values)
+        layers.append([VoxelSet.of(Region(corner, passed & scanned)) for passed in tests(values)])
+    return [reduce(VoxelSet.__or__, parts) for parts in zip(*layers, strict=True)]
 
 
 class ValueTool(Tool):
@@ -256,10 +257,13 @@ class Thresholding(ValueTool, Windowing):
                 )
 
             self.editor.jobs.tools.submit(
-                Job("Thresholding", lambda progress: select(volume, box, test, progress), keep)
+                Job(
+                    "Thresholding",
+                    lambda progress: select(volume, box, lambda v: [test(v)], progress)[0],
+                    keep,
+                )
             )
             self.finished.emit()
 
     def _test(self) -> Callable[[np.ndarray], np.ndarray]:
-        lower, upper = self.lower, self.upper
-        return lambda values: (values >= lower) & (values <= upper)
+        return partial(in_range, lower=self.lower, upper=self.upper)

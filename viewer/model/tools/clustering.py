@@ -9,6 +9,7 @@ import numpy as np
 
 from algorithms.errors import explain
 from algorithms.imaging.cut import Cut, Patch
+from algorithms.imaging.ranges import in_range
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
 from viewer.formats.masks.layer import Label
@@ -104,7 +105,7 @@ class Clusters(ValueTool, Windowing):
         lower, upper = self.lower, self.upper
 
         def preview(cut: Cut, values: np.ndarray) -> list[Tint]:
-            inside = (values >= lower) & (values <= upper) & volume.scanned(values) & within(cut)
+            inside = in_range(values, lower, upper) & volume.scanned(values) & within(cut)
             if soft is not None:
                 strengths = np.where(inside, clustering.membership(soft, values), 0)
                 return [Tint(Patch(strengths), cluster_colour(soft))]
@@ -132,21 +133,10 @@ class Clusters(ValueTool, Windowing):
         )
         groups = [[cluster] for cluster in kept] if new else [kept]
 
-        def belongs(group: list[int], values: np.ndarray) -> np.ndarray:
-            # np.isin, and comparing whole numbers with a bound of no effect, would take most of the time.
-            labels = clustering.label(values)
-            chosen = reduce(np.logical_or, (labels == cluster for cluster in group))
-            is_bounded = values.size and (
-                values.min() < lower or values.max() > upper or values.dtype.kind == "f"
-            )
-            return chosen & (values >= lower) & (values <= upper) if is_bounded else chosen
-
-        def gather(progress: Progress) -> list[VoxelSet]:
-            parts = (progress.part(n / len(groups), (n + 1) / len(groups)) for n in range(len(groups)))
-            return [
-                select(volume, box, partial(belongs, group), part)
-                for group, part in zip(groups, parts, strict=True)
-            ]
+        def members(values: np.ndarray) -> list[np.ndarray]:
+            # np.isin would take most of the time.
+            labels, inside = clustering.label(values), in_range(values, lower, upper)
+            return [reduce(np.logical_or, (labels == n for n in group)) & inside for group in groups]
 
         def keep(found: list[VoxelSet]) -> None:
             labels = [
@@ -160,5 +150,7 @@ class Clusters(ValueTool, Windowing):
                 target.id if target else None,
             )
 
-        self.editor.jobs.tools.submit(Job("Keeping the clusters", gather, keep))
+        self.editor.jobs.tools.submit(
+            Job("Keeping the clusters", partial(select, volume, box, members), keep)
+        )
         self.finished.emit()
