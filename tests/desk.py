@@ -85,7 +85,7 @@ class Desk:
         return self
 
     def open(self, *paths):
-        self.workspace.open(paths)
+        self.workspace.navigator.open(paths)
         return self.settle()
 
     def close(self):

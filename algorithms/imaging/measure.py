@@ -52,7 +52,7 @@ def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[flo
     steps = np.delete(geometry.affine[:3, :3].T, axis, axis=0)
     pixel = np.linalg.norm(steps, axis=1)
     # The same two steps, in coordinates of their own plane.
-    steps = np.linalg.qr(steps.T, "r").T
+    steps = np.linalg.qr(steps.T).R.T
     sections = [section for section in np.moveaxis(region.mask, axis, 0) if section.any()]
     spans, best = [_calipers(section, steps) for section in sections], (-1.0, 0.0)
     for span, section in sorted(zip(spans, sections, strict=True), key=lambda pair: -pair[0][0]):
@@ -69,7 +69,7 @@ def _calipers(section: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
     # Only the corners of the convex hull can be the ends of a diameter.
     first, last = section.argmax(1)[rows], section.shape[1] - 1 - section[:, ::-1].argmax(1)[rows]
     ends = np.concatenate([_corners(rows, first, -1), _corners(rows, last, 1)]) @ steps
-    distances = sum(np.square(np.subtract.outer(along, along)) for along in ends.T)
+    distances = np.add(*(np.square(np.subtract.outer(along, along)) for along in ends.T))
     a, b = np.unravel_index(distances.argmax(), distances.shape)
     down, across = ends[a] - ends[b]
     length = float(np.hypot(down, across))

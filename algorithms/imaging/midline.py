@@ -41,7 +41,7 @@ class Midline:
             normal = _direction(turn, tip)
             mirrored = points - 2 * np.outer((points - centre) @ normal, normal)
             voxels = np.rint(geometry.to_index(mirrored)).astype(int)
-            return np.count_nonzero(inside[*voxels[((voxels >= 0) & (voxels < inside.shape)).all(1)].T])
+            return int(inside[*voxels[((voxels >= 0) & (voxels < inside.shape)).all(1)].T].sum())
 
         # The smallest angle comes first, and so wins a tie.
         turns, tips = sorted(TURNS, key=abs), sorted(TIPS, key=abs)

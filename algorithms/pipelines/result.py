@@ -120,7 +120,9 @@ class Result:
 
     def conclude(self, flagged: bool, omissions: list[str], blind: str | None = None) -> None:
         """`blind` is why the model would miss things on this series, even with all of it in view."""
-        self.warnings += [*omissions, *filter(None, [blind])]
+        # The cause of the status comes first, for lists that have room for one sentence.
+        first = int(self.forced)
+        self.warnings[first:first] = [*filter(None, [blind]), *omissions]
         if flagged:
             self.status = Status.FLAGGED
         elif self.forced or blind:
@@ -132,7 +134,7 @@ class Result:
         """After the last check, `forced` says whether force was needed."""
         self.admit(reason)
         self.forced = reason is not None
-        self.warnings += [f"Forced: {reason}"] if reason else doubts()
+        self.warnings = [f"Forced: {reason}", *self.warnings] if reason else self.warnings + doubts()
 
     def name_sides(self, head: Volume) -> None:
         """Of findings in a head, given as a coarse mask. None where the image can't tell."""

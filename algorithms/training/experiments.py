@@ -6,13 +6,14 @@ import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
+from algorithms.atomic import replacing
 from algorithms.compute import Compute
 from algorithms.errors import InputError
 from algorithms.optimizers.search import Search
@@ -105,12 +106,14 @@ class Bench:
 
     def __post_init__(self) -> None:
         self.samples = [s for s in self.samples if not np.isnan(self.task.suspicions(s.labels))]
+        self.rows = cache(self._rows)
 
     def narrow(self, images: int) -> None:
         """To whole patients of every data set and class, with about this many images."""
         if (parts := round(len(self.samples) / images)) > 1:
             part = split_by_patient(self.samples, self._strata(), parts, self.seed + 1)
             self.samples = [sample for sample, number in zip(self.samples, part, strict=True) if number == 0]
+            self.rows.cache_clear()
 
     def options(self, quick_iterations: int) -> TrainingOptions:
         """The method's own length, unless the run is a quick one or another was asked for."""
@@ -121,7 +124,7 @@ class Bench:
     def labels(self) -> np.ndarray:
         return np.array([sample.labels for sample in self.samples])
 
-    def rows(self, split: Split) -> tuple[np.ndarray, np.ndarray]:
+    def _rows(self, split: Split) -> tuple[np.ndarray, np.ndarray]:
         """Those to fit and those to score. A row whose fold is left empty is never scored."""
         samples = self.samples
         units = samples if split.by_patient else [replace(s, patient=str(n)) for n, s in enumerate(samples)]
@@ -132,9 +135,11 @@ class Bench:
         out &= np.isin(patients, patients[scorable])
         sides = np.flatnonzero(~out), np.flatnonzero(out & scorable)
         if any(len(np.unique(self.task.suspicions(self.labels[rows]))) < 2 for rows in sides):
+            shown, people = self.task.suspicions(self.labels) > 0, patient_numbers(samples)
             raise InputError(
                 "There are too few patients: each side of a split needs images with a lesion and without. "
-                f"The data has {len(set(patient_numbers(samples)))} patients."
+                f"{len(set(people[shown]))} patients have one with, and {len(set(people[~shown]))} one without. "
+                f"Aim for {2 * PARTS} of each."
             )
         return sides
 
@@ -163,8 +168,8 @@ class Bench:
             return safetensors.numpy.load(path.read_bytes())
         except (FileNotFoundError, safetensors.SafetensorError):
             arrays = {name: np.array(values, order="C") for name, values in make().items()}
-        path.with_suffix(".partial").write_bytes(safetensors.numpy.save(arrays))
-        path.with_suffix(".partial").replace(path)
+        with replacing(path) as temporary:
+            temporary.write_bytes(safetensors.numpy.save(arrays))
         return arrays
 
     def run(self, comparisons: Sequence[Comparison], progress: Progress) -> dict[str, Outcome]:

@@ -17,6 +17,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from algorithms.atomic import replacing
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.progress import Cancelled, Progress
 
@@ -49,8 +50,22 @@ class Schedule:
         return cls(steps, learning_rate, options.seed, options.checkpoint, run.hexdigest())
 
 
-def tuning_steps(images: int, batch: int, most: int) -> int:
-    return max(50, min(most, TUNING_PASSES * images // batch))
+@dataclass(frozen=True)
+class Recipe:
+    """How long and how fast an enhanced network learns."""
+
+    steps: int
+    batch: int
+    rate: float
+    second_rate: float
+    """For fine-tuning that is as long as the first run was, and so can afford to move as far."""
+
+    def schedule(self, options: TrainingOptions, images: int, *data: np.ndarray) -> Schedule:
+        if not options.base:
+            return Schedule.of(options, self.steps, self.rate, *data)
+        steps = max(50, min(self.steps, TUNING_PASSES * images // self.batch))
+        is_long = (options.iterations or 0) >= self.steps
+        return Schedule.of(options, steps, self.second_rate if is_long else TUNING_RATE, *data)
 
 
 @contextmanager
@@ -139,9 +154,8 @@ class _State:
             for part, named in parts.items()
             for name, values in named.items()
         }
-        temporary = path.with_suffix(".partial")
-        safetensors.torch.save_file(tensors, temporary, {"run": self.schedule.run, "step": str(step)})
-        temporary.replace(path)
+        with replacing(path) as temporary:
+            safetensors.torch.save_file(tensors, temporary, {"run": self.schedule.run, "step": str(step)})
 
     def restore(self) -> int:
         """The step to go on from: 0 unless this very run has left a whole checkpoint."""

@@ -26,7 +26,7 @@ def new_desk(qapp):
 
     yield make
     for desk in desks:
-        desk.window.requests.confirm = lambda *_: True
+        desk.window.prompts.confirm = lambda *_: True
         desk.close()
         desk.window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -98,10 +98,10 @@ def test_closing_during_a_job_is_clean(desk, head_folder, slow_model):
 def test_a_result_lands_on_the_series_that_it_was_started_on(desk, head_folder, balls_folder, slow_model):
     desk.open(head_folder, balls_folder)
     head, other = sorted(desk.workspace.library.series, key=lambda series: -series.slices)
-    desk.workspace.show(head)
+    desk.workspace.shelf.show(head)
     document = desk.settle().document
     start(desk)
-    desk.workspace.show(other)
+    desk.workspace.shelf.show(other)
     desk.until(lambda: desk.document is not document and desk.document.is_open)
     slow_model.set()
     desk.settle()
@@ -190,6 +190,6 @@ def test_a_users_model_folder_can_be_loaded(desk, head_folder, save_as, tmp_path
     desk.choose("load_model")
     desk.press("F5")
     assert (desk.window.side.results.method.currentText(), desk.document.work.results[0].model) == (
-        "Your model",
+        f"Yours: {tmp_path.name}",
         mine.id,
     )

@@ -51,8 +51,8 @@ def test_a_mixed_folder_is_listed_searched_and_opened(desk, archive):
         "Thick",
     )
     assert rows(desk, "file")["empty.dcm"].entry.detail == "The file is empty."
-    assert all(thumbnail.shades.any() for thumbnail in desk.workspace.library.thumbnails.values())
-    assert len(desk.workspace.library.thumbnails) == 3
+    assert all(thumbnail.shades.any() for thumbnail in desk.workspace.library.thumbnails.known.values())
+    assert len(desk.workspace.library.thumbnails.known) == 3
 
     desk.press("PgDown", "PgDown")
     assert (desk.document.series.description, desk.hint) == ("Thin", "This is the last series of this study.")
@@ -86,7 +86,7 @@ def test_a_drop_opens_and_bad_input_loses_nothing(desk, archive):
 def test_the_middle_slice_shows_while_the_rest_is_read(desk, balls_folder, monkeypatch):
     go, finish = Event(), SliceLoading.finish
     monkeypatch.setattr(SliceLoading, "finish", lambda *arguments: go.wait(30) and finish(*arguments))
-    desk.workspace.open([balls_folder])
+    desk.workspace.navigator.open([balls_folder])
     desk.until(lambda: desk.document and desk.view.shows_image)
     assert (desk.colour_at((20, 0, 0)), desk.document.ready.sum()) == ([255] * 3, 1)
     desk.wheel(1)
@@ -114,9 +114,9 @@ def test_a_series_is_never_edited_before_its_folder_is_listed_whole(desk, tmp_pa
         return scan(paths, progress, on_found=on_found)
 
     monkeypatch.setattr("viewer.model.library.scan", slow_scan)
-    desk.workspace.open([tmp_path])
+    desk.workspace.navigator.open([tmp_path])
     desk.until(lambda: desk.workspace.library.series)
-    desk.workspace.show(desk.workspace.library.series[0])
+    desk.workspace.shelf.show(desk.workspace.library.series[0])
     desk.until(lambda: desk.document and desk.document.is_open and desk.window.status.cancel.isVisible())
     assert (desk.editor.document, "may lack slices" in warnings_of(desk.pane)[0]) == (None, True)
     if cancelled:
@@ -140,12 +140,12 @@ def test_recent_studies_reopen_and_forgetting_asks_before_it_deletes_edits(new_d
     desk.click_on(desk.window.welcome.recent[0])
     assert len(desk.segments) == 1
 
-    desk.window.requests.confirm = lambda *_: False
+    desk.window.prompts.confirm = lambda *_: False
     desk.choose("forget")
     assert len(desk.segments) == 1
-    desk.window.requests.confirm = lambda *_: True
+    desk.window.prompts.confirm = lambda *_: True
     desk.choose("forget")
-    assert (desk.document, desk.workspace.library.recent) == (None, [])
+    assert (desk.document, desk.workspace.library.recent.entries) == (None, [])
     assert not any(
         b"MARKERID" in path.read_bytes() or "ann" in path.read_text()
         for path in home.rglob("*.json")
@@ -200,7 +200,7 @@ def test_the_worklist(desk, archive):
     library = desk.open(archive).workspace.library
 
     def states():
-        return [library.state_of(study) for study in library.studies()]
+        return [library.worklist.state_of(study) for study in library.studies()]
 
     desk.press("Ctrl+N")
     assert states() == ["in progress", "to do"]

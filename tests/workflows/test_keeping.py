@@ -61,7 +61,7 @@ def test_a_full_disk_is_reported_and_the_work_stays_unsaved_until_it_is_kept(
     annotate(balls)
     assert (balls.window.status.saving.text(), len(balls.messages)) == ("Not saved", 1)
     assert "No space left on device" in balls.messages[0]
-    balls.window.requests.confirm = lambda *_: False
+    balls.window.prompts.confirm = lambda *_: False
     assert not balls.window.close()
 
     (tmp_path / "file").touch()

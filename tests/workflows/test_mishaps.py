@@ -18,7 +18,7 @@ from algorithms.imaging.volume import Volume
 from tests import phantoms
 from tests.archives import head_study
 from tests.phantoms import CT, grid
-from viewer.model.workspace import SPARE_SERIES
+from viewer.model.shelf import SPARE_SERIES
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_200_studies_leave_memory_flat_without_the_collectors_help(desk, tmp_pat
     request.addfinalizer(gc.enable)
     for number in range(1, 201):
         path = path.rename(tmp_path / f"{number}.nii")
-        desk.workspace.open([path])
+        desk.workspace.navigator.open([path])
         desk.until(lambda path=path: desk.editor.document and desk.document.series.files[0] == path)
         voxels.append(weakref.ref(desk.document.volume.voxels))
         if number in (50, 200):
@@ -82,7 +82,7 @@ def test_any_job_can_be_cancelled_or_left_behind_at_any_moment(new_desk, heads, 
         workspace.operations.fill_holes,
         lambda: desk.tools.choose("fcm"),
         lambda: desk.tools.choose("threshold"),
-        lambda: workspace.open([heads]),
+        lambda: workspace.navigator.open([heads]),
         desk.window.show_walk,
         *writers(desk, tmp_path),
     ]
@@ -91,7 +91,7 @@ def test_any_job_can_be_cancelled_or_left_behind_at_any_moment(new_desk, heads, 
         time.sleep(random.choice([0, 0.002, 0.02, 0.1]))
         QTest.qWait(1)
         if random.random() < 0.5:
-            workspace.step_study(int(random.choice([-1, 1])))
+            workspace.navigator.step_study(int(random.choice([-1, 1])))
         for job in workspace.jobs.active:
             if not job.quiet and random.random() < 0.6:
                 job.cancel()
@@ -130,7 +130,7 @@ def test_the_work_outlives_its_source_folder(new_desk, heads, tmp_path):
     assert "No such file" in desk.messages[-1] and not [
         text for text in desk.messages if "Unexpected" in text
     ]
-    assert desk.workspace.library.verdict_of(desk.workspace.library.series[1:]).status == "failed"
+    assert desk.workspace.library.worklist.verdict_of(desk.workspace.library.series[1:]).status == "failed"
     desk.close()
     assert new_desk().open(heads).document.work.segment(stroke.id) == stroke
 
@@ -176,7 +176,7 @@ def test_running_out_of_memory_is_said_and_loses_nothing(desk, heads, monkeypatc
         desk.workspace.operations.grow()
         desk.press("F5", "Ctrl+PgDown")
     assert any("not enough memory" in text for text in desk.messages)
-    desk.workspace.show(first.series)
+    desk.workspace.shelf.show(first.series)
     desk.settle().press("F5")
     assert desk.document.work.results and not stroke.voxels - desk.document.work.segment(stroke.id).voxels
 

@@ -216,7 +216,7 @@ def test_a_picture_never_shows_millimetres_or_sides(desk, tmp_path):
     assert not desk.window.menus.actions["layout.planes"].isEnabled()
 
     asked = []
-    desk.window.requests.confirm = lambda *question: asked.append(question)
+    desk.window.prompts.confirm = lambda *question: asked.append(question)
     QApplication.clipboard().clear()
     desk.press("Ctrl+C")
     assert (len(asked), QApplication.clipboard().image().isNull()) == (1, True)
@@ -235,8 +235,8 @@ def test_pictures_of_the_view_and_the_window_hold_no_identity(balls, save_as, tm
     written.clear()
     balls.window.hide()
     suggested = save_as(tmp_path / "view.png")
-    balls.window.requests.save_view()
-    balls.window.requests.copy_view()
+    balls.window.files.save_view()
+    balls.window.files.copy_view()
     balls.window.picture()
     assert not any(marker in str([written, suggested]) for marker in ("MARKER", "1911", "2024"))
     balls.window.show()

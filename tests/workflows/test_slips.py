@@ -132,7 +132,7 @@ def test_forgetting_finds_work_that_was_saved_before_a_move(desk, balls_folder, 
     dot(desk.open(phantoms.save(phantoms.chest(), tmp_path / "old.nii")), (0, 0, 4))
     shutil.move(tmp_path / "old.nii", tmp_path / "new.nii")
     asked = []
-    desk.window.requests.confirm = lambda *question: asked.append(question) or True
+    desk.window.prompts.confirm = lambda *question: asked.append(question) or True
     desk.open(balls_folder, tmp_path / "new.nii").window.requests.forget(desk.workspace.library.series[1:])
     desk.settle()
     assert (len(asked), desk.open(tmp_path / "new.nii").segments) == (1, ())
@@ -166,7 +166,7 @@ def test_drawing_or_escape_stops_the_cine(balls):
 
 def test_a_comparison_comes_back_after_a_look_at_three_planes(desk, head_folder, tmp_path):
     desk.open(head_folder, phantoms.save(phantoms.chest(), tmp_path / "chest.nii"))
-    desk.workspace.show_beside(desk.workspace.library.series[1])
+    desk.workspace.navigator.show_beside(desk.workspace.library.series[1])
     pair = desk.settle().views.documents
     desk.press("Ctrl+2", "Ctrl+3")
     assert (len(pair), desk.views.documents) == (2, pair)

@@ -80,7 +80,7 @@ def test_an_annotator_corrects_ten_studies_through_a_crash_and_fine_tunes(new_de
 
     desk = new_desk().open(tmp_path / "studies")
     library = desk.workspace.library
-    assert [library.state_of(study) for study in library.studies()][3:6] == [
+    assert [library.worklist.state_of(study) for study in library.studies()][3:6] == [
         State.DONE,
         State.IN_PROGRESS,
         State.TO_DO,

@@ -50,6 +50,8 @@ def evaluate(
         typer.echo(
             f"  Mean Dice {scores['dice']['mean']:.3f} over {scores['dice']['slices']} outlined slices"
         )
+    if not any(each["positives"] or each["negatives"] for each in scores["classes"].values()):
+        note(f"No row has a label of the task '{task}', so no class was scored.")
     if seen := scores["training_patients"]:
         note(f"The model was trained on {seen} of these patients, so the scores flatter it.")
 

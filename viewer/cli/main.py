@@ -41,6 +41,11 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name in another script must not stop a command whose output goes to a narrow encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        typer.echo(f"Tomolens {version('tomolens')}")
+        return
     known = {"-h", "--help", "segment", *(command.__name__ for command in COMMANDS)}
     try:
         app(arguments if known & set(arguments[:1]) else ["view", *arguments], prog_name="tomolens")

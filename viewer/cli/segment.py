@@ -39,6 +39,7 @@ def fcm(
     device: options.Device = "auto",
 ) -> None:
     """Cluster by intensity. The darkest cluster is 1; padding and what was left out are 0."""
+    _check_bounds(lower, upper)
     volume = _open(path, series, out)
     import numpy as np
 
@@ -72,8 +73,7 @@ def grow(
         x, y, z = map(float, seed.strip("()[] ").split(","))
     except ValueError:
         raise typer.BadParameter("give three numbers, such as 12.5,-40,88.", param_hint="--seed") from None
-    if lower is not None and upper is not None and lower > upper:
-        raise typer.BadParameter("it must not be above --upper.", param_hint="--lower")
+    _check_bounds(lower, upper)
     volume = _open(path, series, out)
     from algorithms.imaging.measure import volume_ml
     from algorithms.segmentation.seeds import grow_in_volume, range_around
@@ -117,6 +117,11 @@ def lungs(
     _write(out, labels, volume)
     for name, region in regions.items():
         typer.echo(f"  {values[name]}: {name}, {volume_ml(region, volume.geometry):.0f} mL")
+
+
+def _check_bounds(lower: float | None, upper: float | None) -> None:
+    if lower is not None and upper is not None and lower > upper:
+        raise typer.BadParameter("it must not be above --upper.", param_hint="--lower")
 
 
 def _open(path: Path, series: int | None, out: Path) -> Volume:

@@ -10,7 +10,7 @@ from algorithms.pipelines.registry import TASKS
 from viewer.cli import options
 from viewer.cli.console import progress_bar
 
-CHECKPOINT = "checkpoint.safetensors"
+CHECKPOINT, UNSTATED = "checkpoint.safetensors", "unstated"
 
 
 def train(
@@ -51,6 +51,8 @@ def train(
         shipped = base in TASKS[task].methods and not Path(base).exists()
         first = (load_pipeline(task, base) if shipped else load_pipeline(task, method, Path(base))).model
     method = first.method if first else method or TASKS[task].default_method
+    if optimizer and not TASKS[task].methods[method].is_published:
+        raise typer.BadParameter("only a published method has searches.", param_hint="--optimizer")
     samples = [s for dataset in datasets for s in read_dataset(dataset, TASKS[task], chosen, training=True)]
     if scans and (TASKS[task].by_slice or method != TASKS[task].default_method):
         raise typer.BadParameter("this method does not learn from whole scans.", param_hint="--scans")
@@ -74,8 +76,17 @@ def train(
     flags = [word for name, value in given.items() if value is not None for word in (f"--{name}", str(value))]
     names = [dataset["name"] for dataset in model.card.data]
     model.card.command = shlex.join(["tomolens", "train", task, *names, *flags, "--out", "MODEL"])
-    model.card.licence = licence or (first.card.licence if first else "unstated")
+    model.card.licence = _licence(licence, first.card.licence if first else None)
     write_model(out, model)
-    for checkpoint in out.glob(CHECKPOINT.replace(".", "*.")):
+    # With the drafts that a killed run has left.
+    pattern = CHECKPOINT.replace(".", "*.")
+    for checkpoint in [*out.glob(pattern), *out.glob(f".*-{pattern}")]:
         checkpoint.unlink()
     typer.echo(f"Trained on {sum(dataset['slices'] for dataset in model.card.data)} images. Written to {out}")
+
+
+def _licence(given: str | None, inherited: str | None) -> str:
+    """Fine-tuned weights stay bound by the terms of those that they began as."""
+    if given and inherited not in (None, given, UNSTATED):
+        return f"{given}, and those of the model that it was fine-tuned from: {inherited}"
+    return given or inherited or UNSTATED

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -73,6 +74,10 @@ class PictureSeries(Series):
         return self._begin(one_slice(self.geometry, middle), [self.pictures[middle]]).finish()
 
     def apart(self) -> list[Series]:
+        return self._each_alone
+
+    @cached_property
+    def _each_alone(self) -> list[Series]:
         return [_series([picture]) for picture in self.pictures]
 
     def tags(self, slice_index: int = 0, phase: int = 0) -> list[Tag]:

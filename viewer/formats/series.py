@@ -109,6 +109,12 @@ class Series(ABC):
         files = sorted((source.name, source.size, source.modified) for source in self.sources)
         return digest(self.uid, self.files[0].parent.name, self.geometry.origins[0].tolist(), files)
 
+    @cached_property
+    def likeness(self) -> str:
+        """The same for a copy of its files anywhere, and now and then for another series."""
+        files = sorted((source.name, source.size) for source in self.sources)
+        return digest(self.uid, self.geometry.origins[0].tolist(), files)
+
     def is_stored_in(self, *paths: Path) -> bool:
         """Whether writing to any of these would change a source file."""
         if not (existing := {_file_id(path) for path in paths if path.exists()}):

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
-from viewer.formats.atomic import replacing
 
 MAX_BYTES = 512 << 20
 SEPARATORS = ",;\t|"

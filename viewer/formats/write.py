@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import resample_evenly, resample_labels_evenly
 from algorithms.imaging.volume import Volume
-from viewer.formats.atomic import replacing
 from viewer.formats.streams import deflating
 
 SUFFIXES = (".nii", ".nii.gz", ".nrrd")

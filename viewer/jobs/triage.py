@@ -39,7 +39,7 @@ class Verdict:
     status: str
     """A result's status, SKIPPED or FAILED."""
     reason: str = ""
-    """Why the series was chosen, or why it has no result."""
+    """Why the series was chosen, or why it has no result or no whole one."""
     task: str = ""
     method: str = ""
     model: str = ""
@@ -55,8 +55,8 @@ class Verdict:
         task, said = TASKS[result.task], result.probabilities
         chance, rank = (round(task.suspicion(said), 6), round(task.rank(said), 6)) if said else (None, 0.0)
         reason = result.chosen_because
-        if result.status == Status.NOT_ASSESSED and result.warnings:
-            reason = result.warnings[-1]
+        if result.status in (Status.NOT_ASSESSED, Status.INCOMPLETE) and result.warnings:
+            reason = result.warnings[0]
         return cls(
             str(result.status), reason, result.task, result.method, result.model, chance, rank, findings
         )
@@ -182,7 +182,9 @@ class Triage:
             except Refused as refusal:
                 result = analysis.not_assessed(task, volume, method, str(refusal))
         except Exception as error:
-            return Outcome(series, Verdict(FAILED, _without_paths(explain(error), series), task))
+            # Of a series that can't be read, the task is not known.
+            meant = task if series in self._looks or len(self.choices) == 1 else ""
+            return Outcome(series, Verdict(FAILED, _without_paths(explain(error), series), meant))
         result.chosen_because = reason
         return Outcome(series, Verdict.of(result, len(result.findings)), result)
 

@@ -2,17 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+from weakref import WeakKeyDictionary, WeakSet
+
+import msgspec
 import numpy as np
 
 from algorithms.progress import Progress
+from viewer.formats.folders import private_folder
+from viewer.formats.series import Series
 from viewer.jobs.lanes import Job
+from viewer.model.document import Document
 from viewer.model.editor import Editor
-from viewer.model.pane import OBLIQUE, Pane
+from viewer.model.pane import ACQUIRED, OBLIQUE, Pane
+from viewer.reports.json_file import write_json
+
+
+@dataclass(frozen=True)
+class _Fit:
+    matrix: list[list[float]]
+    """From the fixed series' LPS to the moving one's."""
+    turned: bool
+    """Whether the moving series is shown in the fixed one's plane."""
+    fingerprints: tuple[str, str] = ("", "")
+    format: int = 1
 
 
 class Alignment:
     def __init__(self, editor: Editor) -> None:
         self._editor, self._views, self._jobs = editor, editor.views, editor.jobs
+        self._looked_up: WeakKeyDictionary[Document, WeakSet[Document]] = WeakKeyDictionary()
+        """For each series, those for which its stored alignment has been looked for."""
 
     def pair(self) -> tuple[Pane, Pane] | None:
         """The pane to align and the one to align it to: the active one to the first, or the second to it."""
@@ -27,7 +52,7 @@ class Alignment:
         if (pair := self.pair()) and (moving := pair[0].document) and (fixed := pair[1].document):
             shift = np.eye(4)
             shift[:3, 3] = moving.cursor - fixed.cursor
-            self._views.align(moving, fixed, shift)
+            self._align(moving, fixed, _Fit(shift.tolist(), turned=False))
             self._editor.hint("The two series now scroll together from here.")
 
     def align_automatically(self) -> None:
@@ -44,12 +69,88 @@ class Alignment:
             return register(*volumes, progress)
 
         def done(matrix: np.ndarray) -> None:
-            self._views.align(moving, fixed, matrix)
-            follower, leader = pair
-            if follower.document is moving and leader.document is fixed:
-                follower.plane = OBLIQUE
-                follower.set_directions(leader.stack.directions @ matrix[:3, :3].T)
-                self._views.match_zoom(follower, leader)
+            self._align(moving, fixed, _Fit(matrix.tolist(), turned=True))
             self._editor.hint("Aligned. Check that the anatomy matches.")
 
         self._jobs.algorithms.submit(Job("Aligning", work, done, key="align"))
+
+    @property
+    def aligned(self) -> list[Document]:
+        shown = self._views.documents
+        return [d for d in shown if d.space != d.own_space or not np.array_equal(d.to_space, np.eye(4))]
+
+    def undo(self) -> None:
+        """Of all series in view, which go back to what their headers say."""
+        shown = self._views.documents
+        for document in self.aligned:
+            for pane in self._views.panes:
+                if pane.document is document and pane.plane == OBLIQUE:
+                    pane.set_plane(ACQUIRED)
+        for document in shown:
+            document.space, document.to_space = document.own_space, np.eye(4)
+        self._erase([_name(*pair) for pair in permutations(shown, 2)])
+        self._views.arranged.emit()
+
+    def restore(self) -> None:
+        """Series that were aligned before are so again, once both are in view and read."""
+        for moving, fixed in permutations([each for each in self._views.documents if each.is_open], 2):
+            if fixed not in (known := self._looked_up.setdefault(moving, WeakSet())):
+                known.add(fixed)
+                read = partial(_read, _name(moving, fixed), (moving.fingerprint, fixed.fingerprint))
+                self._jobs.saving.submit(
+                    Job("Aligning", read, partial(self._restored, moving, fixed), quiet=True)
+                )
+
+    def forget(self, study: Sequence[Series]) -> None:
+        self._erase([f"*{series.key}*" for series in study])
+
+    def _align(self, moving: Document, fixed: Document, fit: _Fit) -> None:
+        self._views.settings.link_scrolling = True
+        self._apply(moving, fixed, fit)
+        content = asdict(replace(fit, fingerprints=(moving.fingerprint, fixed.fingerprint)))
+        name = _name(moving, fixed)
+        self._erase([_name(fixed, moving)])
+        self._jobs.saving.submit(
+            Job("Saving the alignment", lambda _: write_json(_folder() / name, content), quiet=True)
+        )
+
+    def _restored(self, moving: Document, fixed: Document, fit: _Fit | None) -> None:
+        if fit:
+            self._apply(moving, fixed, fit)
+            self._editor.hint("Aligned as they were before. View > Compare undoes that.")
+
+    def _apply(self, moving: Document, fixed: Document, fit: _Fit) -> None:
+        matrix = np.array(fit.matrix)
+        self._views.align(moving, fixed, matrix)
+        follower, leader = (
+            next((p for p in self._views.panes if p.document is d), None) for d in (moving, fixed)
+        )
+        if fit.turned and follower and leader:
+            follower.plane = OBLIQUE
+            follower.set_directions(leader.stack.directions @ matrix[:3, :3].T)
+            self._views.match_zoom(follower, leader)
+
+    def _erase(self, patterns: list[str]) -> None:
+        def erase(_: Progress) -> None:
+            for path in [path for pattern in patterns for path in _folder().glob(pattern)]:
+                path.unlink(missing_ok=True)
+
+        self._jobs.saving.submit(Job("Forgetting the alignment", erase, quiet=True))
+
+
+def _folder() -> Path:
+    return private_folder("alignments")
+
+
+def _name(moving: Document, fixed: Document) -> str:
+    return f"{moving.series.key}-{fixed.series.key}.json"
+
+
+def _read(name: str, fingerprints: tuple[str, str], _: Progress) -> _Fit | None:
+    """None unless it is a rigid motion between these very images."""
+    with suppress(OSError, ValueError):
+        fit = msgspec.json.decode((_folder() / name).read_bytes(), type=_Fit)
+        matrix = np.array(fit.matrix).reshape(4, 4)
+        is_rigid = np.allclose(matrix[:, :3].T @ matrix[:, :3], np.eye(3), atol=1e-4) and matrix[3, 3] == 1
+        return fit if is_rigid and (fit.format, fit.fingerprints) == (1, fingerprints) else None
+    return None

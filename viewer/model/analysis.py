@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
+from psygnal import Signal
 
 from algorithms.errors import InputError, Refused, explain
 from algorithms.imaging.volume import Volume
@@ -32,16 +33,28 @@ from viewer.model.findings import (
     work_of,
 )
 from viewer.model.message import Message
+from viewer.model.settings import OwnModel
 from viewer.model.work import Proposal, Work
 
 
 class Analysis:
+    chosen = Signal()
+    """The user's own models, which the settings hold, have changed."""
+
     def __init__(self, editor: Editor, device: str, tell: Callable[[Message], object]) -> None:
         self._editor, self._views, self._jobs, self._tell = editor, editor.views, editor.jobs, tell
         self.device = device
         self._last_task = next(iter(TASKS))
-        self._choices: dict[str, Choice] = {}
+        self._methods: dict[str, str | None] = {}
+        self._own = editor.views.settings.models
         self._ids = cache(model_id)
+        for task, own in list(self._own.items()):
+            if task not in TASKS or own.method not in TASKS[task].methods:
+                del self._own[task]
+            elif own.in_use and not self._ids(task, own.method, Path(own.folder)):
+                self._own[task] = replace(own, in_use=False)
+                text = f"Your {task} model is no longer in {own.folder}, so Analyze uses the included one."
+                self._jobs.post(partial(tell, Message(text)))
 
     @property
     def task(self) -> str:
@@ -56,7 +69,13 @@ class Analysis:
         return self.choice(self.task).folder
 
     def choice(self, task: str) -> Choice:
-        return self._choices.get(task, Choice())
+        own = self._own.get(task)
+        return Choice(own.method, Path(own.folder)) if own and own.in_use else Choice(self._methods.get(task))
+
+    @property
+    def own_model(self) -> Path | None:
+        """For the active task, whether or not it is in use."""
+        return Path(own.folder) if (own := self._own.get(self.task)) else None
 
     def is_stale(self, task: str, method: str, model: str) -> bool:
         """Whether a result is from another model than the user's own or, without one, than its method's."""
@@ -80,7 +99,10 @@ class Analysis:
         self._views.changed.emit()
 
     def choose_method(self, method: str | None) -> None:
-        self._choices[self.task] = Choice(method)
+        self._methods[self.task] = method
+        if own := self._own.get(self.task):
+            self._own[self.task] = replace(own, in_use=False)
+            self.chosen.emit()
 
     def better_series(self, study: list[Series]) -> tuple[Series, str] | None:
         """Another of the study that suits the task clearly better than the active one, and why."""
@@ -234,9 +256,10 @@ class Analysis:
             return model.task, model.method
 
         def use(kind: tuple[str, str]) -> None:
-            self._choices[kind[0]] = Choice(kind[1], folder)
+            self._own[kind[0]] = OwnModel(str(folder.resolve()), kind[1])
             self._ids.cache_clear()
             self.choose_task(kind[0])
+            self.chosen.emit()
             self._editor.hint("Analyze now uses your model.")
 
         self._jobs.algorithms.submit(Job("Loading the model", load, use))

@@ -6,7 +6,6 @@ file, and two windows need no lock: each keeps a file of its own, and the next o
 
 from __future__ import annotations
 
-import json
 import shutil
 import time
 from collections.abc import Sequence
@@ -15,15 +14,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from algorithms.errors import InputError
-from algorithms.imaging.geometry import Geometry
+from algorithms.imaging.volume import Volume
 from algorithms.progress import Progress
 from viewer.formats.folders import private_folder
 from viewer.formats.masks.layer import Label
 from viewer.formats.series import Series
+from viewer.model import pointers
 from viewer.model.labels import new_segment, numbered
 from viewer.model.stored_work import SUFFIX, Stored, digest, read_work, write_work
-from viewer.model.work import Item, Segment, State, Work, new_id
-from viewer.reports.json_file import write_json
+from viewer.model.work import Item, Segment, Work, new_id
 
 MAX_RETIRED = 5000
 
@@ -31,14 +30,14 @@ MAX_RETIRED = 5000
 class Autosave:
     """Made on the reading thread, and used by the saving thread alone from then on."""
 
-    def __init__(self, series_key: str, fingerprint: str, geometry: Geometry) -> None:
-        self._series_key, self._fingerprint = series_key, fingerprint
+    def __init__(self, series: Series, fingerprint: str) -> None:
+        self._series, self._fingerprint = series, fingerprint
         self._files: list[str] = []
         self._seen: dict[str, None] = {}
         self.notes: list[str] = []
         self.restored = Work()
         try:
-            self._restore(geometry)
+            self._restore()
         except OSError as error:
             self.notes.append(f"Earlier work could not be looked for: {error.strerror}.")
 
@@ -63,18 +62,21 @@ class Autosave:
                 (self._folder / old).unlink(missing_ok=True)
             except OSError:
                 self._files.append(old)
-        self._note_state(work.state)
+        pointers.point(self._series, self._fingerprint, work.state)
 
     @property
     def _folder(self) -> Path:
         return private_folder("work") / self._fingerprint
 
-    def _restore(self, geometry: Geometry) -> None:
-        found = self._read_all(geometry)
+    def _restore(self) -> None:
+        found = self._read_all()
         self._files = list(found)
         continued = {name for stored in found.values() for name in stored.replaces}
         latest = [stored for name, stored in found.items() if name not in continued]
         if not latest:
+            if not self.notes:
+                with suppress(OSError):
+                    pointers.point(self._series, self._fingerprint, None)
             return
         self.restored = merge(latest)
         self._seen = dict.fromkeys(each for stored in latest for each in stored.retired) | _digests(
@@ -83,26 +85,20 @@ class Autosave:
         if len(latest) > 1:
             self.notes.append("This series was edited in two windows at once. The edits of both are kept.")
         with suppress(OSError):
-            self._note_state(self.restored.state)
+            pointers.point(self._series, self._fingerprint, self.restored.state)
 
-    def _read_all(self, geometry: Geometry) -> dict[str, Stored]:
+    def _read_all(self) -> dict[str, Stored]:
         """Oldest first. A file that can't be read is left where it is."""
         found = {}
         for path in sorted(self._folder.glob(f"[0-9]*{SUFFIX}")):
             try:
-                found[path.name] = read_work(path, self._fingerprint, geometry)
+                found[path.name] = read_work(path, self._fingerprint, self._series.geometry)
             except FileNotFoundError:
                 # Another window has just saved.
-                return self._read_all(geometry)
+                return self._read_all()
             except InputError as error:
                 self.notes.append(f"Some earlier work could not be opened, and was left as it is. {error}")
         return found
-
-    def _note_state(self, state: State) -> None:
-        if _read_pointer(self._series_key) != (
-            pointer := {"format": 1, "fingerprint": self._fingerprint, "state": state}
-        ):
-            write_json(_pointer(self._series_key), pointer)
 
 
 def merge(versions: Sequence[Stored]) -> Work:
@@ -147,39 +143,26 @@ def _told_apart(segments: tuple[Segment, ...], works: list[Work]) -> tuple[Segme
     return work.segments
 
 
-def find_moved_work(series: Series, progress: Progress) -> State | None:
-    """Work that was saved while the series lay elsewhere is known by its pixels alone."""
-    if saved_state(series.key) is None and any(private_folder("work").iterdir()):
+def load_work(series: Series, progress: Progress) -> tuple[Volume, Work | None]:
+    """By its pixels, wherever the series lay when the work was saved."""
+    volume = series.load(progress=progress)
+    autosave = Autosave(series, volume.fingerprint)
+    return volume, autosave.restored if autosave.exists else None
+
+
+def has_work(series: Series, progress: Progress) -> bool:
+    if pointers.saved_state(series) is None and any(private_folder("work").iterdir()):
         with suppress(InputError, OSError):
-            volume = series.load(progress=progress)
-            Autosave(series.key, volume.fingerprint, volume.geometry)
-    return saved_state(series.key)
+            load_work(series, progress)
+    return pointers.saved_state(series) is not None
 
 
-def saved_state(series_key: str) -> State | None:
-    """Without reading any pixels. None if the series has no saved work."""
-    with suppress(KeyError, ValueError):
-        return State(str(_read_pointer(series_key)["state"]))
-    return None
-
-
-def delete_work(series_key: str) -> None:
-    fingerprint = str(_read_pointer(series_key).get("fingerprint", ""))
+def delete_work(series: Series) -> None:
+    fingerprint = pointers.saved_fingerprint(series)
     if fingerprint.isalnum() and (folder := private_folder("work") / fingerprint).is_dir():
         shutil.rmtree(folder)
-    _pointer(series_key).unlink(missing_ok=True)
+    pointers.unpoint(series)
 
 
 def _digests(work: Work) -> dict[str, None]:
     return dict.fromkeys([*map(digest, work.segments), *map(digest, work.measurements)])
-
-
-def _pointer(series_key: str) -> Path:
-    return private_folder("worklist") / f"{series_key}.json"
-
-
-def _read_pointer(series_key: str) -> dict[str, object]:
-    """It is only a shortcut, which the next opening of the series writes again."""
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(_pointer(series_key).read_bytes()))
-    return {}

@@ -33,7 +33,7 @@ class Backlog:
         self, editor: Editor, library: Library, analysis: Analysis, documents: Mapping[str, Document]
     ) -> None:
         self._editor, self._jobs, self._library = editor, editor.jobs, library
-        self._analysis, self._documents = analysis, documents
+        self._analysis, self._documents, self._worklist = analysis, documents, library.worklist
         self._waiting: deque[list[Series]] = deque()
         self._listed, self._total = True, 0
         self._job: Job | None = None
@@ -77,7 +77,7 @@ class Backlog:
             read = partial(_read_run, record.folder, document.fingerprint, document.geometry)
             self._jobs.tools.submit(Job("Opening the batch's result", read, keep, quiet=True))
 
-        for record in self._library.batch_records.get(document.fingerprint, []):
+        for record in self._worklist.batch_records.get(document.fingerprint, []):
             own = document.work.result(record.verdict.task)
             if record.verdict.model and not own:
                 take(record)
@@ -94,7 +94,7 @@ class Backlog:
         current = {
             series: [
                 each
-                for each in self._library.verdicts.get(series.key, [])
+                for each in self._worklist.verdicts.get(series.key, [])
                 if each.model and not analysis.is_stale(each.task, each.method, each.model)
             ]
             for series in study
@@ -118,19 +118,19 @@ class Backlog:
                 self._announce()
 
         def failed(error: Exception) -> None:
-            self._library.note_verdict(study[0], Verdict(FAILED, explain(error)))
+            self._worklist.note_verdict(study[0], Verdict(FAILED, explain(error)))
             finished(None)
 
         self._job = Job(title, work, finished, failed, self, gives_way=True)
         self._jobs.algorithms.submit(self._job)
 
     def _note(self, outcome: Outcome, run: Work | None) -> None:
-        if outcome.series.key in self._library.forgotten:
+        if outcome.series.key in self._worklist.forgotten:
             return
         if run and outcome.result:
             self._keep(outcome.series, outcome.result.fingerprint, run)
         else:
-            self._library.note_verdict(outcome.series, outcome.verdict)
+            self._worklist.note_verdict(outcome.series, outcome.verdict)
 
     def _keep(self, series: Series, fingerprint: str, run: Work) -> None:
         """In the open series, as an undo step, or else in its autosave."""
@@ -143,18 +143,18 @@ class Backlog:
             return
 
         def store(_: Progress) -> Work:
-            autosave = Autosave(series.key, fingerprint, series.geometry)
+            autosave = Autosave(series, fingerprint)
             autosave.save(work := with_run(autosave.restored, run, labels))
             return work
 
         # Series are opened in this lane too, so none can read its autosave between the two steps.
         self._jobs.reading.submit(
-            Job("Keeping the result", store, partial(self._library.note_work, series), quiet=True)
+            Job("Keeping the result", store, partial(self._worklist.note_work, series), quiet=True)
         )
 
     def _announce(self) -> None:
         def tell(_: None) -> None:
-            verdicts = [self._library.verdict_of(study) for study in self._library.studies()]
+            verdicts = [self._worklist.verdict_of(study) for study in self._library.studies()]
             flagged = sum(each.status == Status.FLAGGED for each in verdicts)
             unseen = sum(each.urgency[0] == 2 for each in verdicts)
             self._editor.hint(

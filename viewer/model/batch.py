@@ -79,7 +79,8 @@ class Batch:
                 if result:
                     output.write_folder(self.out, series, verdict, result)
                 elif verdict.status == FAILED:
-                    output.retire(self.out, output.folder_for(self.out, series, verdict.task))
+                    for task in [verdict.task] if verdict.task else self.choices:
+                        output.retire(self.out, output.folder_for(self.out, series, task))
             except Exception as error:
                 verdict = Verdict(FAILED, f"The result could not be written. {explain(error)}", verdict.task)
             lines.append(output.line_for(self.out, series, verdict))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from algorithms.errors import InputError
-from algorithms.pipelines.registry import TASKS, propose_task
+from algorithms.pipelines.registry import propose_task
 from algorithms.progress import Progress
 from viewer.formats.series import Series
 from viewer.jobs.lanes import Job
@@ -19,13 +19,13 @@ def demonstrate(workspace: Workspace, task: str | None) -> None:
 
     def show(series: Series | None) -> None:
         if not series:
-            wanted = TASKS[task].title.lower() if task else "any of the tasks"
+            wanted = f"the task '{task}'" if task else "any of the tasks"
             workspace.complain(f"None of these series suits {wanted}.")
             return
-        workspace.show_study([series])
-        workspace.when_editable(workspace.warm_up)
-        workspace.when_editable(workspace.analysis.run)
-        workspace.when_editable(
+        workspace.navigator.show_study([series])
+        workspace.shelf.when_editable(workspace.warm_up)
+        workspace.shelf.when_editable(workspace.analysis.run)
+        workspace.shelf.when_editable(
             partial(workspace.hinted.emit, "F6 walks through the pipeline, stage by stage.")
         )
 

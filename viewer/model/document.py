@@ -51,7 +51,8 @@ class Document:
         self.first_window: Window = first_window(loading.volume, loading.volume.voxels[nearest])
         self.window = self.first_window
         """The last one used, for the next view that shows this series."""
-        self.space: object = (series.patient.key, self.geometry.frame_of_reference or series.key)
+        self.own_space = (series.patient.key, self.geometry.frame_of_reference or series.key)
+        self.space: object = self.own_space
         """Series with equal spaces scroll together."""
         self.to_space = np.eye(4)
 
@@ -141,11 +142,11 @@ class Document:
         """Read the rest, or take that up again after a cancel."""
         if self.is_open or self.is_loading:
             return
-        loading, key = self._loadings[0], self.series.key
+        loading, series = self._loadings[0], self.series
 
         def read(progress: Progress) -> tuple[str, Autosave]:
             volume = loading.finish(progress, lambda: self._wanted_slice)
-            return volume.fingerprint, Autosave(key, volume.fingerprint, volume.geometry)
+            return volume.fingerprint, Autosave(series, volume.fingerprint)
 
         self._jobs.reading.submit(Job("Reading the series", read, self._opened, key=(self, "load")))
 

@@ -24,6 +24,7 @@ from viewer.reports.report import FIGURES
 
 if TYPE_CHECKING:
     from viewer.formats.masks.read import Imported
+    from viewer.model.mask_set import Options
 
 
 class Exchange:
@@ -129,11 +130,15 @@ class Exchange:
 
             return export_training_data(folder, task, series, progress)
 
-        # It reads the autosaves, so it starts once those that are waiting have been written.
-        start = Job(
-            "Saving", lambda _: None, lambda _: self.write("Exporting training data", write, ""), quiet=True
-        )
-        self._jobs.saving.submit(start)
+        self._write_from_autosaves("Exporting training data", write)
+
+    def export_all(self, folder: Path, options: Options, series: Sequence[Series]) -> None:
+        def write(progress: Progress) -> list[str]:
+            from viewer.model.mask_set import export_masks
+
+            return export_masks(folder, options, series, progress)
+
+        self._write_from_autosaves("Exporting the masks", write)
 
     def write(
         self,
@@ -150,6 +155,12 @@ class Exchange:
                 self._editor.hint(success)
 
         self._jobs.exporting.submit(Job(title, write, done))
+
+    def _write_from_autosaves(self, title: str, write: Callable[[Progress], list[str]]) -> None:
+        """It starts once those that are waiting have been written."""
+        self._jobs.saving.submit(
+            Job("Saving", lambda _: None, lambda _: self.write(title, write, ""), quiet=True)
+        )
 
     def _import_project(self, path: Path, document: Document) -> None:
         def take(change: Callable[[Work], Work]) -> None:

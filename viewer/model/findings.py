@@ -148,3 +148,10 @@ def layer_of(segment: Segment) -> Layer:
 
 def reviewed(segment: Segment, review: Review) -> Segment:
     return replace(segment, proposal=segment.proposal and replace(segment.proposal, review=review))
+
+
+def review_of(segment: Segment) -> str:
+    if not segment.proposal:
+        return "Added by the user"
+    corrected = segment.voxels != segment.proposal.voxels
+    return ("Not reviewed" if segment.undecided else "Accepted") + ", outline corrected" * corrected

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from algorithms.atomic import write_text
 from algorithms.imaging.measure import summarize, widest_voxel
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.windows import PRESETS, Window, first_window
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import STATUS_MEANINGS, STATUS_TITLES, Result, Status
 from algorithms.progress import SILENT, Progress
-from viewer.formats.atomic import write_text
 from viewer.formats.choose import summary
 from viewer.formats.series import Series
-from viewer.model.findings import is_overruled, layer_of, work_of
+from viewer.model.findings import is_overruled, layer_of, review_of, work_of
 from viewer.model.measurement import Measurement
 from viewer.model.wording import (
     STALE,
@@ -31,18 +31,11 @@ from viewer.model.wording import (
     words_of,
 )
 from viewer.model.work import Segment, Work
+from viewer.reports.kinds import REPORT_FORMATS
 from viewer.reports.report import Outlined, Report, Ruled, as_text, write_csv
 
 if TYPE_CHECKING:
     from viewer.reports.key_images import KeyImage
-
-REPORT_FORMATS = {
-    "pdf": ("PDF", ".pdf"),
-    "named-pdf": ("PDF with the patient's name", ".pdf"),
-    "text": ("Text", ".txt"),
-    "csv": ("CSV", ".csv"),
-    "dicom": ("DICOM structured report and SEG", ".dcm"),
-}
 
 
 def report_of(
@@ -159,11 +152,16 @@ def _outlined(segment: Segment, volume: Volume, task: str, is_ct: bool) -> Outli
     place = volume.geometry.to_patient(voxel), int(voxel[0]) + 1
     size = figures_text(now, is_ct).replace(" · ", ", ")
     if not said:
-        return Outlined(layer, now, *place, size, "Added by the user")
+        return Outlined(layer, now, *place, size, review_of(segment))
     kind = TASKS[said.task]
     shown = [] if kind.by_slice else list(kind.kinds)
     words = [*words_of(said), *(f"{name} {percent(said.probabilities[name])}" for name in shown)]
-    review = ("Not reviewed" if segment.undecided else "Accepted") + ", outline corrected" * layer.edited
     return Outlined(
-        layer, now, *place, size, review, ", ".join(words), said.probabilities if said.task == task else None
+        layer,
+        now,
+        *place,
+        size,
+        review_of(segment),
+        ", ".join(words),
+        said.probabilities if said.task == task else None,
     )

@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from algorithms.imaging.windows import PRESETS, Window
 from viewer.formats.folders import private_folder
 from viewer.formats.masks.layer import Label
+from viewer.model.painting import Mode
 from viewer.reports.json_file import write_json
 
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    folder: str
+    method: str
+    in_use: bool = True
 
 
 @dataclass
@@ -34,6 +44,11 @@ class Settings:
     cine_rate: int = 15
     window_geometry: str = ""
     window_state: str = ""
+    link_window: bool = False
+    painting: Mode = Mode.OVERWRITE
+    brush_diameter: float = 8.0
+    models: dict[str, OwnModel] = field(default_factory=dict)
+    """By task, the last that was loaded."""
 
     @classmethod
     def load(cls) -> Settings:
@@ -60,11 +75,7 @@ class Settings:
     def _from(cls, stored: dict) -> Settings:
         if stored["format"] > FORMAT:
             raise ValueError("from a newer version")
-        settings = cls()
-        for name in (each.name for each in fields(cls) if each.name in stored):
-            setattr(settings, name, type(getattr(settings, name))(stored[name]))
-        settings.presets = {name: Window(*map(float, window)) for name, window in settings.presets.items()}
-        settings.labels = [Label(**label) for label in stored.get("labels", [])]
+        settings = msgspec.convert(stored, cls)
         if not all(window.width > 0 for window in settings.presets.values()):
             raise ValueError("a preset has no width")
         return settings

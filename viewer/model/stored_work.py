@@ -16,13 +16,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import find_task
 from algorithms.pipelines.result import Result
-from viewer.formats.atomic import replacing
 from viewer.model.measurement import HANDLES, Kind, Measurement, as_points
 from viewer.model.work import Proposal, Segment, Shortlist, State, Work
 from viewer.reports.result_json import probabilities_of, result_from_json, result_json

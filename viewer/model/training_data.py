@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.imaging.orientation import acquired_plane
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import find_task
 from algorithms.pipelines.task import Task
 from algorithms.progress import Progress
-from viewer.formats.atomic import replacing
 from viewer.formats.folders import private_folder
 from viewer.formats.series import Series
 from viewer.formats.table import read_table, write_table
-from viewer.model.autosave import Autosave
+from viewer.model.autosave import load_work
 from viewer.model.wording import plural
 from viewer.model.work import State, Work
 
@@ -86,8 +86,8 @@ def _export_series(
 ) -> tuple[str, list[dict[str, str]]]:
     if series.acquisition.may_show_text:
         raise InputError("Its pixels may show the patient's name.")
-    volume = series.load(progress=progress.part(0, 0.5))
-    work = Autosave(series.key, volume.fingerprint, volume.geometry).restored
+    volume, saved = load_work(series, progress.part(0, 0.5))
+    work = saved or Work()
     patient, study = pseudonym(series.patient.key), pseudonym(volume.fingerprint)[1:9]
     groups = _groups(work, task)
     images, masks = task.pipeline_type(task.default_method).training_slices(

@@ -202,7 +202,6 @@ class Views:
         along = [] if moving.space == fixed.space else self._linked(moving)
         for document in (moving, *along):
             document.space, document.to_space = fixed.space, correction @ document.to_space
-        self.settings.link_scrolling = True
         self.follow_cursor(fixed)
         self.arranged.emit()
 

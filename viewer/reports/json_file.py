@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from viewer.formats.atomic import write_text
+from algorithms.atomic import write_text
 
 
 def write_json(path: Path, content: object) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from algorithms.atomic import replacing
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import NOTICE
-from viewer.formats.atomic import replacing
 
 
 def write_model(folder: Path, model: Model) -> None:

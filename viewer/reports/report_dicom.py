@@ -17,9 +17,9 @@ from pydicom.dataset import Dataset
 from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage, generate_uid
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.pipelines.result import STATUS_TITLES
-from viewer.formats.atomic import replacing
 from viewer.formats.masks.dicom.data_sets import item
 from viewer.formats.masks.dicom.extras import fitted
 from viewer.formats.masks.dicom.origin import Origin

@@ -19,8 +19,8 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, Image, Paragraph, SimpleDocTemplate, Spacer, Table
 
+from algorithms.atomic import replacing
 from algorithms.pipelines.result import NOTICE, Status
-from viewer.formats.atomic import replacing
 from viewer.reports.key_images import KeyImage
 from viewer.reports.report import Report
 

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from algorithms.atomic import write_text
 from algorithms.pipelines.reproduced import in_brief
 from algorithms.pipelines.result import NOTICE
 from algorithms.training.experiments import Bench, Comparison
 from algorithms.training.tables import MEASURES, ROC_POINTS, Scored
-from viewer.formats.atomic import write_text
 from viewer.formats.table import write_table
 from viewer.reports.json_file import write_json
 

@@ -28,17 +28,17 @@ def launch(
     workspace, messages = Workspace(device), list[Message]()
     workspace.told.connect(messages.append)
     if paths:
-        workspace.open(paths)
+        workspace.navigator.open(paths)
     for mask in masks:
-        workspace.when_editable(partial(workspace.exchange.import_file, mask))
+        workspace.shelf.when_editable(partial(workspace.exchange.import_file, mask))
     if demonstrate:
         from viewer.model import demonstration
 
-        workspace.when_editable(partial(demonstration.demonstrate, workspace, task))
+        workspace.shelf.when_editable(partial(demonstration.demonstrate, workspace, task))
     elif task:
-        workspace.when_editable(partial(workspace.analysis.choose_task, task))
-        workspace.when_editable(workspace.warm_up)
-        workspace.when_editable(workspace.analysis.run)
+        workspace.shelf.when_editable(partial(workspace.analysis.choose_task, task))
+        workspace.shelf.when_editable(workspace.warm_up)
+        workspace.shelf.when_editable(workspace.analysis.run)
     workspace.jobs.deliver_until(lambda: workspace.document, LISTING_SECONDS)
 
     from viewer.ui.application import run

@@ -13,6 +13,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QDockWidget, QMainWindow, Q
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
 from viewer.ui.actions.table import TOOLBAR, action_table
+from viewer.ui.dialogs.file_requests import FileRequests
+from viewer.ui.dialogs.prompts import Prompts
 from viewer.ui.dialogs.requests import Requests
 from viewer.ui.menus import Menus
 from viewer.ui.panels.browser import Browser
@@ -39,7 +41,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         w.having(self, windowTitle="Tomolens", acceptDrops=True)
         self.workspace = workspace
-        self.requests, self.cine = Requests(self), Cine(workspace, self)
+        self.prompts = Prompts(self, workspace.library.recent)
+        self.requests, self.files, self.cine = Requests(self), FileRequests(self), Cine(workspace, self)
         self.browser_dock = self._dock("Study list", Qt.DockWidgetArea.LeftDockWidgetArea)
         self.side_dock = self._dock("Side panel", Qt.DockWidgetArea.RightDockWidgetArea)
         self.menus = Menus(self, workspace, action_table(self))
@@ -94,7 +97,7 @@ class MainWindow(QMainWindow):
     def analyze(self) -> None:
         self.side_dock.show()
         self.side.bring_forward(self.side.results)
-        self.workspace.when_editable(self.workspace.analysis.run)
+        self.workspace.shelf.when_editable(self.workspace.analysis.run)
 
     def step_finding(self, by: int) -> None:
         self.side.bring_forward(self.side.results)
@@ -148,7 +151,7 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.workspace.open(
+        self.workspace.navigator.open(
             [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()], add=True
         )
 
@@ -159,8 +162,8 @@ class MainWindow(QMainWindow):
         if at_risk := workspace.finish_saving():
             text = f"Your edits could not be saved. {at_risk[0].save_error}\n"
             text += "File > Save project keeps them in another place."
-            if not self.requests.confirm("Unsaved edits", text, "Close and lose them"):
-                workspace.show(at_risk[0].series)
+            if not self.prompts.confirm("Unsaved edits", text, "Close and lose them"):
+                workspace.shelf.show(at_risk[0].series)
                 event.ignore()
                 return
         workspace.settings.window_geometry = self.saveGeometry().toBase64().toStdString()
@@ -231,7 +234,7 @@ class MainWindow(QMainWindow):
             menu.removeAction(action)
             action.deleteLater()
         self._recent = []
-        for recent in workspace.library.recent:
+        for recent in workspace.library.recent.entries:
             self._recent.append(
                 action := QAction(w.literal(recent_title(recent, workspace.views.shows_identity)), menu)
             )
@@ -239,4 +242,4 @@ class MainWindow(QMainWindow):
         menu.insertActions(menu.actions()[0], self._recent)
 
     def _reopen(self, paths: list[str], _checked: bool = False) -> None:
-        self.workspace.open([Path(path) for path in paths])
+        self.workspace.navigator.open([Path(path) for path in paths])

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage, QImageWriter
 
-from viewer.formats.atomic import replacing
+from algorithms.atomic import replacing
 
 
 def save_picture(image: QImage, path: Path) -> None:

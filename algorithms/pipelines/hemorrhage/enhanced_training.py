@@ -26,12 +26,12 @@ from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.progress import Progress
-from algorithms.training.fitting import TUNING_RATE, Schedule, fast_precision, fit, seeded, tuning_steps
+from algorithms.training.fitting import Recipe, fast_precision, fit, seeded
 from algorithms.training.losses import one_of_loss, outline_loss
 from algorithms.training.samples import Sample, stacks
 from algorithms.training.validation import FEWEST_TO_CALIBRATE, logistic, set_aside
 
-STEPS, LEARNING_RATE = 6500, 6e-4
+RECIPE = Recipe(steps=6500, batch=POSITIVE + DRAWN + NEGATIVE, rate=6e-4, second_rate=6e-4)
 VALIDATION_PARTS = 6
 CLASS_WEIGHTS = (0.4, 0.4, 0.4, 0.4, 0.4, 1.0)
 
@@ -42,10 +42,7 @@ def train_enhanced(
     base, positive = options.base, np.array([sample.labels[ANY] for sample in samples])
     fitted, validation = set_aside(samples, positive, VALIDATION_PARTS, base, options.seed)
     batches = Batches(fitted, progress.part(0, 0.02, "Reading the slices"))
-    steps = tuning_steps(len(fitted), POSITIVE + DRAWN + NEGATIVE, STEPS) if base else STEPS
-    # A run that is longer than the first was can afford to move as far.
-    rate = TUNING_RATE if base and (options.iterations or steps) <= STEPS else LEARNING_RATE
-    schedule = Schedule.of(options, steps, rate, batches.images, batches.labels)
+    schedule = RECIPE.schedule(options, len(fitted), batches.images, batches.labels)
 
     with seeded(options.seed):
         network = network_of(base).to(compute.device)

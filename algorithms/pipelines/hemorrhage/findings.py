@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from algorithms.imaging.region import Region
 from algorithms.imaging.volume import Volume
-from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, Slabs
+from algorithms.pipelines.hemorrhage.slabs import PIXEL_MM, THICKNESS_MM, Slabs
 from algorithms.pipelines.hemorrhage.study import ANY
 from algorithms.pipelines.hemorrhage.task import HEMORRHAGE
 from algorithms.pipelines.result import Finding, numbered
@@ -35,9 +35,11 @@ def find_bleeds(
     blood = blood & ndimage.binary_dilation(positive)[:, None, None]
     bridged = ndimage.maximum_filter(blood, (1, BRIDGED_PIXELS, BRIDGED_PIXELS))
     pieces = ndimage.label(bridged, np.ones((3, 3, 3)))[0] * blood
+    # A lone slice stands for as much of the head as a slab does, however thin it is.
+    widths = slabs.widths.clip(THICKNESS_MM) if len(blood) == 1 else slabs.widths
     candidates = []
     for number, box in enumerate(ndimage.find_objects(pieces), 1):
-        volumes = np.count_nonzero(pieces[box] == number, axis=(1, 2)) * slabs.widths[box[0]] * PIXEL_MM**2
+        volumes = np.count_nonzero(pieces[box] == number, axis=(1, 2)) * widths[box[0]] * PIXEL_MM**2
         on_positive = volumes * positive[box[0]]
         if on_positive.sum() >= SMALLEST_ML * 1000:
             mean = np.average(probabilities[box[0]], axis=0, weights=on_positive)

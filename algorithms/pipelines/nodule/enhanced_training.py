@@ -25,12 +25,12 @@ from algorithms.pipelines.nodule.task import NODULE
 from algorithms.pipelines.nodule.validation import VALIDATION_PARTS, strata, truths, validation_scores
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.progress import Progress
-from algorithms.training.fitting import TUNING_RATE, Schedule, fast_precision, fit, seeded, tuning_steps
+from algorithms.training.fitting import Recipe, Schedule, fast_precision, fit, seeded
 from algorithms.training.losses import outline_loss
 from algorithms.training.samples import Sample
 from algorithms.training.validation import FEWEST_TO_CALIBRATE, logistic, set_aside
 
-STEPS, LEARNING_RATE = 3600, 1e-3
+RECIPE = Recipe(steps=3600, batch=BATCH, rate=1e-3, second_rate=6e-4)
 
 
 def train_enhanced(
@@ -45,10 +45,7 @@ def train_enhanced(
     batches = Batches(fitted, progress.part(0, 0.02, "Reading the patches"))
     if not (batches.outlined.any() or (base and not options.scans)):
         raise InputError("Training needs nodules with masks, and the data has none.")
-    steps, rate = (tuning_steps(len(fitted), BATCH, STEPS), TUNING_RATE) if base else (STEPS, LEARNING_RATE)
-    # A run that is as long as the first was can afford to move nearly as far.
-    rate = max(rate, 0.6 * LEARNING_RATE * ((options.iterations or 0) >= STEPS))
-    schedule = Schedule.of(options, steps, rate, batches.images, batches.labels)
+    schedule = RECIPE.schedule(options, len(fitted), batches.images, batches.labels)
     network = _fitted(
         batches, base, schedule, compute, progress.part(0.02, 0.97 * share, "Training on patches")
     )

@@ -20,12 +20,12 @@ from algorithms.pipelines.tumor.frame import SIZE, channels
 from algorithms.pipelines.tumor.task import TUMOR
 from algorithms.pipelines.tumor.validation import Validation, accuracies, strata
 from algorithms.progress import Progress
-from algorithms.training.fitting import TUNING_RATE, Schedule, fast_precision, fit, seeded, tuning_steps
+from algorithms.training.fitting import Recipe, fast_precision, fit, seeded
 from algorithms.training.losses import outline_loss
 from algorithms.training.samples import Sample
 from algorithms.training.validation import FEWEST_TO_CALIBRATE, logistic, set_aside
 
-STEPS, LEARNING_RATE = 6000, 7e-4
+RECIPE = Recipe(steps=6000, batch=BATCH, rate=7e-4, second_rate=4.2e-4)
 VALIDATION_PARTS = 10
 
 
@@ -35,10 +35,7 @@ def train_enhanced(
     base = options.base
     fitted, kept_out = set_aside(samples, strata(samples), VALIDATION_PARTS, base, options.seed)
     batches = Batches(fitted, progress.part(0, 0.02, "Reading the slices"))
-    steps, rate = (tuning_steps(len(fitted), BATCH, STEPS), TUNING_RATE) if base else (STEPS, LEARNING_RATE)
-    # A run that is nearly as long as the first was can afford to move nearly as far.
-    rate = max(rate, 0.6 * LEARNING_RATE * ((options.iterations or 0) >= 0.75 * STEPS))
-    schedule = Schedule.of(options, steps, rate, batches.images, batches.labels)
+    schedule = RECIPE.schedule(options, len(fitted), batches.images, batches.labels)
 
     with seeded(options.seed):
         network = network_of(base).to(compute.device)

@@ -15,6 +15,7 @@ from algorithms.imaging.region import Region
 from algorithms.imaging.voxel_set import VoxelSet
 from tests.dicom_files import ramp, write_series
 from viewer.formats.choose import load_volume
+from viewer.formats.scan import scan
 from viewer.model.autosave import Autosave
 from viewer.model.stored_work import read_work
 from viewer.model.workspace import Workspace
@@ -25,7 +26,7 @@ SHAPE, KILLS = (8, 128, 128), 100
 def edit_until_killed(folder, project, log):
     """Edit n sets voxel n, so the count of voxels says which edits a file holds."""
     workspace = Workspace("cpu")
-    workspace.open([folder])
+    workspace.navigator.open([folder])
     workspace.jobs.wait()
     segment = workspace.editor.target(create=True)
     for count in range(segment.voxels.count, int(np.prod(SHAPE))):
@@ -61,7 +62,7 @@ def kill_repeatedly(folder, project):
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             edits = [line.split() for line in [first, *log]]
-        found = Autosave("series", volume.fingerprint, volume.geometry)
+        found = Autosave(scan(folder).series[0], volume.fingerprint)
         works = [found.restored, read_work(project, volume.fingerprint, volume.geometry).work]
         saved = found.restored.segments[0].voxels.count
         ages = [killed_at - float(at) for count, at in edits if int(count) > saved]

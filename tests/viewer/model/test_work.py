@@ -2,6 +2,7 @@ import json
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def of(mask):
 
 def opened(folder):
     workspace = Workspace("cpu")
-    workspace.open([folder])
+    workspace.navigator.open([folder])
     workspace.jobs.wait()
     return workspace
 
@@ -124,7 +125,9 @@ def test_history_is_bounded_by_memory_and_not_by_steps():
 
 
 def autosave():
-    return Autosave("series", "f" * 32, GEOMETRY)
+    return Autosave(
+        SimpleNamespace(key="series", stamp="stamp", likeness="likeness", geometry=GEOMETRY), "f" * 32
+    )
 
 
 def test_what_two_windows_changed_and_deleted_is_merged():

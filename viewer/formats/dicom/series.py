@@ -178,6 +178,13 @@ def _warnings(stack: Stack, geometry: Geometry) -> list[str]:
         warnings.append(
             "The slices have no positions, so they are in numbered order and the sides are unknown."
         )
+    is_lone_section = (
+        plane.orientation and geometry.has_scale and geometry.shape[0] == 1 and not plane.is_scout
+    )
+    if is_lone_section and not any(
+        number(stack.first.values, f) for f in ("SliceThickness", "SpacingBetweenSlices")
+    ):
+        warnings.append("The slice's thickness is not stated, so volumes are those of 1 mm.")
     if plane.at_detector:
         warnings.append("Distances are those at the detector, where the anatomy is magnified.")
     if "MOSAIC" in code(stack.first.values, "ImageType") and not stack.first.tile:

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from algorithms.atomic import replacing
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import resample_labels_evenly
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
-from viewer.formats.atomic import replacing
 from viewer.formats.masks.label_maps import side_car
 from viewer.formats.masks.labels import labels_text
 from viewer.formats.masks.layer import Layer

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
-from viewer.formats.atomic import replacing
 from viewer.formats.masks.layer import MAX_SEGMENTS, Label, colour_of, rgb_of
 
 MAX_BYTES = 2**23

@@ -13,13 +13,13 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import even_grid
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
 from viewer.formats import limits
-from viewer.formats.atomic import replacing
 from viewer.formats.masks.grids import Nearest
 from viewer.formats.masks.layer import Label, Layer, check_count, colour_of, rgb_of, title
 from viewer.formats.masks.sheets import Sheet, sheets_of

@@ -216,7 +216,7 @@ def analyze_menu(window: MainWindow) -> Iterator[Action]:
         workspace.analysis.segment_organs,
         enabled=lambda: editor.document and organs(),
     )
-    yield Action("load_model", "Load a model folder…", "Analyze", "", window.requests.load_model)
+    yield Action("load_model", "Load a model folder…", "Analyze", "", window.files.load_model)
     yield Action(
         "next_finding",
         "Next finding",

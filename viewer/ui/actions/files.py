@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def file_menu(window: MainWindow) -> Iterator[Action]:
-    ask, workspace, editor = window.requests, window.workspace, window.workspace.editor
+    ask, workspace, editor = window.files, window.workspace, window.workspace.editor
     shown, editable = lambda: workspace.document, lambda: editor.document
     yield Action("open_folder", "Open a folder…", "File", "Ctrl+O", ask.open_folder, "folder-open-outline")
     yield Action("open_files", "Open files…", "File", "Ctrl+Shift+O", ask.open_files)
@@ -58,6 +58,14 @@ def file_menu(window: MainWindow) -> Iterator[Action]:
         enabled=lambda: editor.work.segments,
     )
     yield Action(
+        "export_all",
+        "Export the masks of all studies…",
+        "File",
+        "Ctrl+Shift+E",
+        ask.export_all,
+        enabled=lambda: workspace.library.series,
+    )
+    yield Action(
         "export_measurements",
         "Export measurements…",
         "File",
@@ -86,9 +94,15 @@ def file_menu(window: MainWindow) -> Iterator[Action]:
     )
     yield Action("save_view", "Save the view…", "File", "Ctrl+Shift+C", ask.save_view, enabled=shown)
     yield Action(
-        "tags", "Show the header…", "File", "Ctrl+T", ask.show_tags, enabled=shown, starts_group=True
+        "tags",
+        "Show the header…",
+        "File",
+        "Ctrl+T",
+        window.requests.show_tags,
+        enabled=shown,
+        starts_group=True,
     )
-    yield Action("forget", "Forget this study…", "File", "", ask.forget, enabled=shown)
+    yield Action("forget", "Forget this study…", "File", "", window.requests.forget, enabled=shown)
     yield Action("quit", "Quit", "File", "Ctrl+Q", window.close, starts_group=True)
 
 

@@ -109,7 +109,7 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
             title,
             "View/Layout",
             f"Ctrl+{n}",
-            partial(workspace.set_layout, layout),
+            partial(workspace.navigator.set_layout, layout),
             icon,
             placed if layout == Layout.PLANES else shown,
             is_on,
@@ -143,6 +143,14 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
         "",
         workspace.alignment.align_by_hand,
         enabled=workspace.alignment.pair,
+    )
+    yield Action(
+        "unalign",
+        "Undo the alignment",
+        "View/Compare",
+        "",
+        workspace.alignment.undo,
+        enabled=lambda: workspace.alignment.aligned,
     )
     yield Action("surfaces", "Segments in 3D", "View", "Ctrl+5", ask.show_surfaces, "cube-outline", shown)
 
@@ -248,12 +256,17 @@ def go_menu(window: MainWindow) -> Iterator[Action]:
         "Previous series",
         "Go",
         "PgUp",
-        partial(workspace.step_series, -1),
+        partial(workspace.navigator.step_series, -1),
         enabled=shown,
         starts_group=True,
     )
     yield Action(
-        "next_series", "Next series", "Go", "PgDown", partial(workspace.step_series, 1), enabled=shown
+        "next_series",
+        "Next series",
+        "Go",
+        "PgDown",
+        partial(workspace.navigator.step_series, 1),
+        enabled=shown,
     )
     listed = lambda: workspace.library.series
     yield Action(
@@ -261,7 +274,7 @@ def go_menu(window: MainWindow) -> Iterator[Action]:
         "Previous study",
         "Go",
         "Ctrl+PgUp",
-        partial(workspace.step_study, -1),
+        partial(workspace.navigator.step_study, -1),
         "chevron-up",
         listed,
     )
@@ -270,7 +283,7 @@ def go_menu(window: MainWindow) -> Iterator[Action]:
         "Next study",
         "Go",
         "Ctrl+PgDown",
-        partial(workspace.step_study, 1),
+        partial(workspace.navigator.step_study, 1),
         "chevron-down",
         listed,
     )
@@ -280,7 +293,7 @@ def go_menu(window: MainWindow) -> Iterator[Action]:
         "Mark as done and go on",
         "Go",
         "Ctrl+Return",
-        workspace.finish_study,
+        workspace.navigator.finish_study,
         enabled=lambda: editor.document,
         starts_group=True,
     )

@@ -65,7 +65,8 @@ class Browser(QWidget):
         self.search.returnPressed.connect(self.search.clearFocus)
         self.tree.itemClicked.connect(self._open)
         self.tree.customContextMenuRequested.connect(self._show_menu)
-        self._library.series_changed.connect(self._repaint)
+        self._library.worklist.changed.connect(self._repaint)
+        self._library.thumbnails.arrived.connect(self._repaint)
         workspace.views.arranged.connect(self._repaint)
 
     def refresh(self) -> None:
@@ -121,11 +122,11 @@ class Browser(QWidget):
         entry = item.entry
         if entry.kind == "series":
             empty = (pane for pane in self._workspace.views.panes if not pane.document)
-            self._workspace.show(entry.series[0], next(empty, None))
+            self._workspace.shelf.show(entry.series[0], next(empty, None))
         elif entry.kind == "study":
-            self._workspace.show_study(entry.series)
+            self._workspace.navigator.show_study(entry.series)
         elif entry.kind == "mask" and entry.path:
-            self._workspace.open_mask(entry.path)
+            self._workspace.navigator.open_mask(entry.path)
         else:
             item.setExpanded(not item.isExpanded())
 
@@ -135,9 +136,9 @@ class Browser(QWidget):
             "study",
         ):
             return
-        series = self._library.main_series(item.entry.series)
+        series = self._library.worklist.main_series(item.entry.series)
         choices: dict[str, Callable[[], object]] = {
-            "Open beside the current series": lambda: self._workspace.show_beside(series),
+            "Open beside the current series": lambda: self._workspace.navigator.show_beside(series),
             "Show the header…": lambda: self.tags_wanted.emit(series),
             "Forget this study…": lambda: self.forget_wanted.emit(self._library.study_of(series)),
         }
@@ -181,7 +182,7 @@ class _Delegate(QStyledItemDelegate):
         font.setPixelSize(11)
         line = QRect(box.left(), top + height, box.width(), height)
         if entry.kind == "study":
-            state = library.state_of(entry.series)
+            state = library.worklist.state_of(entry.series)
             self._write(painter, font, _STATE_TINTS[state], line, state, Qt.AlignmentFlag.AlignRight)
             line.setRight(line.right() - painter.fontMetrics().horizontalAdvance(state) - 6)
         if verdict:
@@ -197,7 +198,7 @@ class _Delegate(QStyledItemDelegate):
 
     def verdict(self, entry: Entry) -> tuple[str, str]:
         """Its words and their tint."""
-        verdict = self._workspace.library.verdict_of(entry.series)
+        verdict = self._workspace.library.worklist.verdict_of(entry.series)
         if self._workspace.analysis.is_stale(verdict.task, verdict.method, verdict.model):
             return f"Stale: {verdict_text(verdict).lower()}", "warning"
         return verdict_text(verdict), _URGENCY_TINTS[verdict.urgency[0]]
@@ -205,9 +206,9 @@ class _Delegate(QStyledItemDelegate):
     def explanation(self, entry: Entry) -> str:
         library = self._workspace.library
         verdicts = (
-            library.verdicts.get(entry.series[0].key, [])
+            library.worklist.verdicts.get(entry.series[0].key, [])
             if entry.kind == "series"
-            else [library.verdict_of(entry.series)]
+            else [library.worklist.verdict_of(entry.series)]
         )
         said = [f"{verdict_text(each) or 'Not analyzed'}. {each.reason}" for each in verdicts if each.status]
         return "\n".join(filter(None, [entry.title, entry.detail, *said]))
@@ -220,7 +221,7 @@ class _Delegate(QStyledItemDelegate):
     def _paint_thumbnail(self, painter: QPainter, box: QRect, series: Series) -> None:
         painter.fillRect(box, Qt.GlobalColor.black)
         hidden = series.acquisition.may_show_text and not self._workspace.views.shows_identity
-        if not hidden and (thumbnail := self._workspace.library.thumbnail(series)):
+        if not hidden and (thumbnail := self._workspace.library.thumbnails.of(series)):
             target = QRectF(
                 0, 0, THUMBNAIL * min(thumbnail.aspect, 1), THUMBNAIL * min(1 / thumbnail.aspect, 1)
             )

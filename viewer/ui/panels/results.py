@@ -83,7 +83,8 @@ class ResultsPanel(QWidget):
         task, job = TASKS[analysis.task], document and analysis.job(document)
         methods = list(task.methods)
         w.show_items(self.task, [each.title for each in TASKS.values()], list(TASKS).index(task.name))
-        titles = [method.title for method in task.methods.values()] + ["Your model"] * bool(analysis.model)
+        titles = [method.title for method in task.methods.values()]
+        titles += [f"Yours: {own.name}"] if (own := analysis.own_model) else []
         w.show_items(
             self.method,
             titles,
@@ -173,16 +174,18 @@ class ResultsPanel(QWidget):
 
     def _take_offer(self) -> None:
         if offered := self._offered():
-            self._workspace.show(offered[0])
-            self._workspace.when_editable(self._analysis.run)
+            self._workspace.shelf.show(offered[0])
+            self._workspace.shelf.when_editable(self._analysis.run)
 
     def _choose_task(self, index: int) -> None:
         self._analysis.choose_task(list(TASKS)[index])
         self._workspace.changed.emit()
 
     def _choose_method(self, index: int) -> None:
-        for method in list(TASKS[self._analysis.task].methods)[index : index + 1]:
-            self._analysis.choose_method(method)
+        if index < len(methods := list(TASKS[self._analysis.task].methods)):
+            self._analysis.choose_method(methods[index])
+        elif own := self._analysis.own_model:
+            self._analysis.load_model(own)
         self.refresh()
 
     def _cancel(self) -> None:

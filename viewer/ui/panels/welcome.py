@@ -52,7 +52,7 @@ class Welcome(QWidget):
 
     def refresh(self) -> None:
         library, identity = self._workspace.library, self._workspace.views.shows_identity
-        recent = library.recent if identity else []
+        recent = library.recent.entries if identity else []
         self._about.setText("Choose a series in the study list." if library.series else INVITATION)
         self._heading.setVisible(bool(recent))
         for number, button in enumerate(self.recent):
@@ -61,4 +61,6 @@ class Welcome(QWidget):
                 button.setText(w.literal(recent_title(recent[number], identity)[:80]))
 
     def _reopen(self, number: int) -> None:
-        self._workspace.open([Path(path) for path in self._workspace.library.recent[number].paths])
+        self._workspace.navigator.open(
+            [Path(path) for path in self._workspace.library.recent.entries[number].paths]
+        )

@@ -9,8 +9,8 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter, QTransform
 
+from algorithms.atomic import replacing
 from algorithms.pipelines.walk import Step
-from viewer.formats.atomic import replacing
 from viewer.ui.pictures import save_picture
 from viewer.ui.theme import colour
 from viewer.ui.walk.page import HEIGHT, draw_page

@@ -20,9 +20,9 @@ from pydicom.filebase import DicomFileLike
 from pydicom.multival import MultiValue
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
+from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.progress import SILENT, Progress
-from viewer.formats.atomic import replacing
 from viewer.formats.dicom.attributes import text
 from viewer.formats.dicom.elements import LONG_VRS, Values
 from viewer.formats.dicom.header import clean
