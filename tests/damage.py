@@ -38,12 +38,14 @@ from viewer.formats.masks.read import read_mask
 from viewer.formats.masks.write import formats_for
 from viewer.formats.write import write_image
 from viewer.jobs.triage import Choice
-from viewer.model import batch_output, verdicts
+from viewer.model import batch_output, pointers, verdicts
 from viewer.model.batch import Batch
 from viewer.model.measurement import Kind, Measurement
 from viewer.model.reporting import report_of
 from viewer.model.settings import Settings
 from viewer.model.stored_work import Stored, read_work, write_work
+from viewer.model.work import State
+from viewer.model.worklist import Remembered
 from viewer.reports.report import as_text
 
 SECONDS, SPARE_BYTES, HEADER_BYTES = 10, 2 << 30, 700
@@ -145,6 +147,8 @@ def everything(folder):
         next(home.glob("verdicts/*")),
         lambda: [verdicts.verdict_text(v) for v in verdicts.read_verdicts(head)],
     )
+    pointers.point(head, volume.fingerprint, State.DONE)
+    yield next(home.glob("worklist/*.json")), lambda: Remembered.read([head], [], {})
     tomolens.scan(folder / "head", remember=True)
     yield next(home.glob("index/*")), lambda: tomolens.scan(folder / "head", remember=True).series[0].load()
 

@@ -107,6 +107,19 @@ class Desk:
         QTest.mouseClick(widget, LEFT, PLAIN, place or widget.rect().center())
         self.settle()
 
+    def click_through_window(self, widget):
+        """As the system delivers a click: to the window, which finds the widget and moves the focus."""
+        place = widget.mapTo(self.window, widget.rect().center())
+        QTest.mouseClick(self.window.windowHandle(), LEFT, PLAIN, place)
+        self.settle()
+
+    def type_in(self, field, text):
+        self.click_through_window(field.lineEdit())
+        field.selectAll()
+        for letter in text:
+            QTest.keyClick(self.window.windowHandle(), Qt.Key.Key_Tab if letter == "\t" else letter)
+        self.settle()
+
     def click_row(self, tree, item, column=0):
         item = tree.topLevelItem(item) if isinstance(item, int) else item
         tree.scrollToItem(item)

@@ -45,7 +45,7 @@ def widest_voxel(region: Region, axis: int = 0) -> np.ndarray:
 
 
 def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[float, float]:
-    """The longest diameter of one piece in any slice across `axis`, and its width at right angles to that.
+    """The longest diameter of one piece in any slice across `axis`, and its longest at right angles to that.
 
     Calipers are set on the lesion's edge, not on voxel centres, so each figure includes one voxel.
     """
@@ -54,26 +54,40 @@ def diameters_mm(region: Region, geometry: Geometry, axis: int = 0) -> tuple[flo
     # The same two steps, in coordinates of their own plane.
     steps = np.linalg.qr(steps.T).R.T
     sections = [section for section in np.moveaxis(region.mask, axis, 0) if section.any()]
-    spans, best = [_calipers(section, steps) for section in sections], (-1.0, 0.0)
-    for span, section in sorted(zip(spans, sections, strict=True), key=lambda pair: -pair[0][0]):
+    spans = [float(np.hypot(*_longest_line(section, steps))) for section in sections]
+    length, longest = -1.0, None
+    for span, section in sorted(zip(spans, sections, strict=True), key=lambda pair: -pair[0]):
         # No piece is longer than all of its slice's together.
-        if span[0] <= best[0]:
+        if span <= length:
             break
-        for piece in _pieces(section, pixel, best[0]):
-            best = max(best, span if piece is section else _calipers(piece, steps))
-    return (best[0] + float(pixel.min()), best[1] + float(pixel.min())) if sections else (0.0, 0.0)
+        for piece in _pieces(section, pixel, length):
+            if (own := float(np.hypot(*_longest_line(piece, steps)))) > length:
+                length, longest = own, piece
+    if longest is None:
+        return 0.0, 0.0
+    return length + float(pixel.min()), _widest_across(longest, steps) + float(pixel.min())
 
 
-def _calipers(section: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
+def _longest_line(section: np.ndarray, steps: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(section.any(1))
     # Only the corners of the convex hull can be the ends of a diameter.
     first, last = section.argmax(1)[rows], section.shape[1] - 1 - section[:, ::-1].argmax(1)[rows]
     ends = np.concatenate([_corners(rows, first, -1), _corners(rows, last, 1)]) @ steps
     distances = np.add(*(np.square(np.subtract.outer(along, along)) for along in ends.T))
     a, b = np.unravel_index(distances.argmax(), distances.shape)
-    down, across = ends[a] - ends[b]
-    length = float(np.hypot(down, across))
-    return length, float(np.ptp(ends @ (across, -down)) / (length or 1))
+    return ends[a] - ends[b]
+
+
+def _widest_across(section: np.ndarray, steps: np.ndarray) -> float:
+    """The longest line from edge to edge at right angles to the longest of all, as a reader would draw it."""
+    down, across = (line := _longest_line(section, steps)) / (np.hypot(*line) or 1)
+    along, sideways = (np.argwhere(section) @ steps @ [[down, across], [across, -down]]).T
+    # Strips as wide as a pixel is long, so that none slips between the centres.
+    strips = np.rint((along - along.min()) / np.linalg.norm(steps, axis=1).max()).astype(int)
+    low, high = np.full(strips.max() + 1, np.inf), np.full(strips.max() + 1, -np.inf)
+    np.minimum.at(low, strips, sideways)
+    np.maximum.at(high, strips, sideways)
+    return float((high - low).max())
 
 
 def _corners(rows: np.ndarray, columns: np.ndarray, outward: int) -> np.ndarray:

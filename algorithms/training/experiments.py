@@ -138,7 +138,7 @@ class Bench:
             shown, people = self.task.suspicions(self.labels) > 0, patient_numbers(samples)
             raise InputError(
                 "There are too few patients: each side of a split needs images with a lesion and without. "
-                f"{len(set(people[shown]))} patients have one with, and {len(set(people[~shown]))} one without. "
+                f"{len(set(people[shown]))} have one with, and {len(set(people[~shown]))} one without. "
                 f"Aim for {2 * PARTS} of each."
             )
         return sides

@@ -267,6 +267,8 @@ def test_presets_keys_and_layout_are_kept_between_runs(new_desk, balls_folder):
     desk.click_row(keys.list, keys.items["invert"])
     QTest.keyClick(keys.key, Qt.Key.Key_B)
     desk.until(lambda: "Brush" in keys.note.text())
+    assert desk.window.menus.key_of("tool.brush") == "B"
+    desk.click_on(keys.agree)
     keys.close()
     desk.close()
 

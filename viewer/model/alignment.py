@@ -27,8 +27,6 @@ from viewer.reports.json_file import write_json
 class _Fit:
     matrix: list[list[float]]
     """From the fixed series' LPS to the moving one's."""
-    turned: bool
-    """Whether the moving series is shown in the fixed one's plane."""
     fingerprints: tuple[str, str] = ("", "")
     format: int = 1
 
@@ -52,7 +50,7 @@ class Alignment:
         if (pair := self.pair()) and (moving := pair[0].document) and (fixed := pair[1].document):
             shift = np.eye(4)
             shift[:3, 3] = moving.cursor - fixed.cursor
-            self._align(moving, fixed, _Fit(shift.tolist(), turned=False))
+            self._align(moving, fixed, _Fit(shift.tolist()))
             self._editor.hint("The two series now scroll together from here.")
 
     def align_automatically(self) -> None:
@@ -69,7 +67,7 @@ class Alignment:
             return register(*volumes, progress)
 
         def done(matrix: np.ndarray) -> None:
-            self._align(moving, fixed, _Fit(matrix.tolist(), turned=True))
+            self._align(moving, fixed, _Fit(matrix.tolist()))
             self._editor.hint("Aligned. Check that the anatomy matches.")
 
         self._jobs.algorithms.submit(Job("Aligning", work, done, key="align"))
@@ -106,7 +104,7 @@ class Alignment:
 
     def _align(self, moving: Document, fixed: Document, fit: _Fit) -> None:
         self._views.settings.link_scrolling = True
-        self._apply(moving, fixed, fit)
+        self._views.align(moving, fixed, np.array(fit.matrix))
         content = asdict(replace(fit, fingerprints=(moving.fingerprint, fixed.fingerprint)))
         name = _name(moving, fixed)
         self._erase([_name(fixed, moving)])
@@ -116,19 +114,10 @@ class Alignment:
 
     def _restored(self, moving: Document, fixed: Document, fit: _Fit | None) -> None:
         if fit:
-            self._apply(moving, fixed, fit)
+            self._views.align(moving, fixed, np.array(fit.matrix))
             self._editor.hint("Aligned as they were before. View > Compare undoes that.")
-
-    def _apply(self, moving: Document, fixed: Document, fit: _Fit) -> None:
-        matrix = np.array(fit.matrix)
-        self._views.align(moving, fixed, matrix)
-        follower, leader = (
-            next((p for p in self._views.panes if p.document is d), None) for d in (moving, fixed)
-        )
-        if fit.turned and follower and leader:
-            follower.plane = OBLIQUE
-            follower.set_directions(leader.stack.directions @ matrix[:3, :3].T)
-            self._views.match_zoom(follower, leader)
+        elif moving.space != fixed.space and moving.series.patient.key == fixed.series.patient.key:
+            self._editor.hint("These series share no positions. View > Compare aligns them.")
 
     def _erase(self, patterns: list[str]) -> None:
         def erase(_: Progress) -> None:

@@ -28,7 +28,7 @@ _TOGGLE_TITLES = {"visible": ("Hide", "Show"), "locked": ("Unlock", "Lock"), "fi
 class Editor:
     def __init__(self, views: Views, jobs: Jobs, hint: Callable[[str], object]) -> None:
         self.views, self.jobs, self.hint = views, jobs, hint
-        self.rule = painting.Rule()
+        self.rule = painting.Rule(views.settings.painting)
         self._comparison: Preview | None = None
 
     @property

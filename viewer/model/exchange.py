@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,8 +49,8 @@ class Exchange:
                 Job("Importing the mask", read, lambda found: self._offer(found, document))
             )
 
-    def export_mask(self, path: Path, format: str) -> None:
-        """Asks first if the format would lose something, or would carry identity."""
+    def export_mask(self, path: Path, format: str, agreed: Sequence[str] = ()) -> None:
+        """Asks first if the format would lose something, or would carry identity, unless that was agreed."""
         if not (document := self._editor.document):
             return
         checked, series = document.work, document.series
@@ -65,22 +66,22 @@ class Exchange:
 
             return write_mask(path, format, layers, series, progress)
 
-        def export() -> None:
+        def export(cautions: list[str]) -> None:
             if document.work.segments != checked.segments:
                 # What was said, and what would be written, is of the segments as they were.
-                self.export_mask(path, format)
-                return
-            self.write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
+                self.export_mask(path, format, cautions)
+            else:
+                self.write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
 
         def ask(cautions: list[str]) -> None:
-            if cautions:
-                self._tell(
-                    Message(
-                        " ".join(cautions), choices={"Export": export, "Cancel": lambda: None}, about=document
-                    )
-                )
-            else:
-                export()
+            if set(cautions) <= set(agreed):
+                export(cautions)
+                return
+            choices: dict[str, Callable[[], object]] = {
+                "Export": partial(export, cautions),
+                "Cancel": partial(self._editor.hint, "The segments were not exported."),
+            }
+            self._tell(Message(" ".join(["Not exported yet.", *cautions]), choices=choices, about=document))
 
         self._jobs.exporting.submit(Job("Checking the export", check, ask))
 
@@ -208,6 +209,7 @@ class Exchange:
         def add() -> None:
             document.show_preview(None)
             self._editor.add(layers, "Import mask", document=document, imported=True)
+            self._editor.hint(f"Imported {plural(len(layers), 'segment')}.")
 
         self._editor.look_at(document, next((voxels for _, voxels in layers if voxels), layers[0][1]))
         if imported.same_grid and not imported.doubtful:

@@ -30,7 +30,8 @@ def listed(name: str, labels: Sequence[Label]) -> Label | None:
 def numbered(work: Work, name: str) -> str:
     """The name, with a number if another segment has it already."""
     taken = {segment.name for segment in work.segments}
-    return next(each for n in count(1) if (each := f"{name} {n}" if n > 1 else name) not in taken)
+    form = "{} ({})" if name[-1:].isdigit() else "{} {}"
+    return next(each for n in count(1) if (each := form.format(name, n) if n > 1 else name) not in taken)
 
 
 def new_segment(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from algorithms.errors import InputError
 from algorithms.imaging.measure import volume_ml
 from algorithms.progress import Progress
-from viewer.formats.masks.write import MASK_FORMATS, export_cautions, lost_overlaps, write_mask
+from viewer.formats.masks.write import MASK_FORMATS, lost_overlaps, write_mask
 from viewer.formats.series import Series
 from viewer.formats.table import write_table
 from viewer.formats.write import write_image
@@ -70,10 +70,13 @@ def _export(folder: Path, options: Options, series: Series, progress: Progress) 
         raise InputError("Its saved work could not be found.")
     segments = [each for each in work.segments if not each.rejected]
     layers, name = [*map(layer_of, segments)], volume.fingerprint[:12]
-    # It says what is wrong without a file's name, so that like refusals are counted together.
-    export_cautions(options.format, layers, series)
     about: Row = {"mask": f"labels/{name}{kind.suffix}", "state": str(work.state)}
-    notes = write_mask(folder / str(about["mask"]), options.format, layers, series, progress.part(0.4, 0.7))
+    path = folder / str(about["mask"])
+    try:
+        notes = write_mask(path, options.format, layers, series, progress.part(0.4, 0.7))
+    except InputError as error:
+        # Without the file's name, like refusals are counted together.
+        raise InputError(str(error).removeprefix(f"{path}: ")) from error
     if options.images and series.acquisition.may_show_text:
         notes.append("The image was left out, since its pixels may show the patient's name.")
     elif options.images:

@@ -21,6 +21,7 @@ from viewer.model.labels import new_segment, numbered
 from viewer.model.work import Work
 
 MAX_PIECES = 20
+PARALLEL = np.cos(np.radians(2))
 
 
 def _morphology() -> ModuleType:
@@ -50,7 +51,12 @@ class Operations:
         self.reshape("Fill holes", lambda region, *_: _morphology().fill_holes(region, axis))
 
     def fill_between(self) -> None:
-        axis = self._axis
+        axis, pane = self._axis, self._editor.views.active
+        if pane.document:
+            across = np.linalg.inv(pane.document.geometry.affine[:3, :3])[axis]
+            if abs(across @ pane.stack.normal) < PARALLEL * np.linalg.norm(across):
+                self._editor.hint("Filling between slices needs the image's own planes. Draw with Alt+1.")
+                return
         self.reshape(
             "Fill between slices",
             lambda r, geometry, progress: _morphology().fill_between(r, geometry, axis, progress),
@@ -114,12 +120,20 @@ class Operations:
     def split_here(self) -> None:
         if not (document := self._editor.document):
             return
-        axis, index = self._axis, round(document.geometry.to_index(document.cursor)[self._axis])
+        stack, index = self._editor.views.active.stack, self._editor.views.active.index
+        step = np.diff(stack.depths[index : index + 2]).sum() or np.inf
+        border = (document.cursor @ stack.normal if stack.axis is None else stack.depths[index]) + step / 2
 
-        def beyond(region: Region, _: Geometry) -> list[Region]:
-            mask = region.mask.copy()
-            np.moveaxis(mask, axis, 0)[: max(index + 1 - region.corner[axis], 0)] = False
-            return [Region.of(mask, region.corner)] if mask.any() and index >= region.corner[axis] else []
+        def beyond(region: Region, geometry: Geometry) -> list[Region]:
+            slices, rows, columns = region.box
+            down, across = np.ogrid[rows, columns]
+            depths = down * (geometry.row_step @ stack.normal) + across * (
+                geometry.column_step @ stack.normal
+            )
+            mask = region.mask & np.array(
+                [depths > border - start for start in geometry.origins[slices] @ stack.normal]
+            )
+            return [Region.of(mask, region.corner)] if 0 < mask.sum() < region.mask.sum() else []
 
         self._split("Split after this slice", beyond)
 
@@ -196,6 +210,9 @@ class Operations:
                 work = work.with_segments(rest, new)
             return work
 
-        editor.jobs.tools.submit(
-            Job(title, work, lambda pieces: document.edit(title, lambda now: split(now, pieces)))
-        )
+        def apply(pieces: list[VoxelSet]) -> None:
+            document.edit(title, lambda now: split(now, pieces))
+            if len(pieces) + 1 == MAX_PIECES:
+                editor.hint(f"These are the {MAX_PIECES} largest. Any smaller ones stay in {segment.name}.")
+
+        editor.jobs.tools.submit(Job(title, work, apply))

@@ -86,6 +86,7 @@ class Views:
             point = _carry(leader.cursor, leader, document)
             if leader in self.documents or document.geometry.voxel_at(point):
                 document.move_cursor(point)
+        self._match_planes()
         self.arranged.emit()
 
     def remove(self, document: Document) -> None:
@@ -123,12 +124,23 @@ class Views:
         self.changed.emit()
 
     def set_window(self, pane: Pane, window: Window, inverted: bool | None = None) -> None:
-        """The three planes share one. Side by side, each pane has its own, even for one series."""
-        if pane.document:
-            pane.document.window = window
-        for each in self.panes if self.layout == Layout.PLANES else [pane]:
+        """The three planes share one. Side by side, each pane has its own unless they are linked."""
+        shared = self.layout == Layout.PLANES or self.settings.link_window
+        for each in self.panes if shared and pane.document else [pane]:
+            if each.document and pane.document:
+                if each.document.series.modality != pane.document.series.modality:
+                    continue
+                each.document.window = window
             each.window, each.inverted = window, pane.inverted if inverted is None else inverted
             each.changed.emit()
+
+    def set_plane(self, pane: Pane, plane: str) -> None:
+        """Two series that were aligned by turning one of them change their plane together."""
+        leader = self._leader_of(pane) if plane != OBLIQUE else None
+        (leader or pane).set_plane(plane)
+        if plane != OBLIQUE:
+            self._match_planes()
+        self.changed.emit()
 
     def use_preset(self, number: int) -> None:
         for window in list(self.settings.presets.values())[number : number + 1]:
@@ -163,6 +175,7 @@ class Views:
         if pane.document:
             pane.slab = None
             pane.set_plane(ACQUIRED if pane.plane == OBLIQUE else pane.plane)
+            self._match_planes()
             self.set_window(pane, pane.document.first_window, inverted=False)
             self.follow_zoom(pane)
 
@@ -202,6 +215,10 @@ class Views:
         along = [] if moving.space == fixed.space else self._linked(moving)
         for document in (moving, *along):
             document.space, document.to_space = fixed.space, correction @ document.to_space
+        for pane in self.panes:
+            if pane.document is moving and pane.plane == OBLIQUE:
+                pane.set_plane(ACQUIRED)
+        self._match_planes()
         self.follow_cursor(fixed)
         self.arranged.emit()
 
@@ -225,8 +242,31 @@ class Views:
                 lines.append((other, point, direction / sine))
         return lines
 
+    def _leader_of(self, pane: Pane) -> Pane | None:
+        """The pane with the series that this one's was turned to match."""
+        if not (document := pane.document) or _is_upright(document):
+            return None
+        others = (
+            p
+            for p in self.panes
+            if p.document and p.document.space == document.space and _is_upright(p.document)
+        )
+        return next(others, None)
+
+    def _match_planes(self) -> None:
+        for pane in self.panes:
+            if (leader := self._leader_of(pane)) and pane.document:
+                pane.plane = OBLIQUE
+                pane.set_directions(leader.stack.directions @ pane.document.to_space[:3, :3])
+                self.match_zoom(pane, leader)
+
     def _linked(self, document: Document) -> list[Document]:
         return [other for other in self.documents if other is not document and other.space == document.space]
+
+
+def _is_upright(document: Document) -> bool:
+    """It has not been turned by an alignment."""
+    return np.allclose(document.to_space[:3, :3], np.eye(3), atol=1e-9)
 
 
 def _carry(point: np.ndarray, source: Document, target: Document) -> np.ndarray:

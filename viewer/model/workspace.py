@@ -20,6 +20,7 @@ from viewer.model.library import Library
 from viewer.model.message import Message
 from viewer.model.navigator import Navigator
 from viewer.model.operations import Operations
+from viewer.model.painting import Mode
 from viewer.model.pane import OBLIQUE
 from viewer.model.reporter import Reporter
 from viewer.model.settings import Settings
@@ -70,8 +71,7 @@ class Workspace:
         self.told.emit(Message(text, is_problem=True))
 
     def set_plane(self, plane: str) -> None:
-        self.views.active.set_plane(plane)
-        self.views.changed.emit()
+        self.views.set_plane(self.views.active, plane)
         if plane == OBLIQUE:
             self.tools.choose("tilt")
 
@@ -80,6 +80,7 @@ class Workspace:
         if self.document:
             self.views.follow_cursor(self.document)
             self.views.follow_zoom(self.views.active)
+            self.views.set_window(self.views.active, self.views.active.window)
         self.save_settings()
 
     def toggle_order(self) -> None:
@@ -107,6 +108,10 @@ class Workspace:
             )
 
     def save_settings(self) -> None:
+        self.settings.brush_diameter = self.tools.tip.diameter
+        # The segment to stay inside is of one series.
+        if self.editor.rule.mode != Mode.INSIDE:
+            self.settings.painting = self.editor.rule.mode
         copy = self.settings.copy()
         self.jobs.saving.submit(Job("Saving the settings", lambda _: copy.save(), key="settings", quiet=True))
         self.views.changed.emit()
@@ -134,14 +139,26 @@ class Workspace:
         document.settled.connect(lambda: self._settled(document))
 
     def _opened(self, document: Document) -> None:
-        """A study that was analyzed beforehand opens on what there is to review."""
+        """A study opens on what there is to review, or else on the work that is in progress."""
 
         def show() -> None:
             if document.work.state == State.TO_DO and not document.has_moved:
                 self.analysis.show_first_finding(document)
 
+        def resume() -> None:
+            work = document.work
+            if (
+                work.state == State.IN_PROGRESS
+                and document is self.editor.document
+                and not document.has_moved
+            ):
+                waiting = [each for each in work.segments if each.undecided] + list(work.segments[::-1])
+                if segment := next((each for each in waiting if each.shown and each.voxels), None):
+                    self.editor.jump(segment.id)
+
         self.backlog.take_from_batch(document, show)
         self.shelf.when_editable(show)
+        self.shelf.when_editable(resume)
 
     def _moved(self, document: Document) -> None:
         self.views.follow_cursor(document)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QDockWidget, QMainWindow, Q
 
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
-from viewer.ui.actions.table import TOOLBAR, action_table
+from viewer.ui.actions.table import action_table
 from viewer.ui.dialogs.file_requests import FileRequests
 from viewer.ui.dialogs.prompts import Prompts
 from viewer.ui.dialogs.requests import Requests
@@ -22,6 +22,7 @@ from viewer.ui.panels.messages import Messages
 from viewer.ui.panels.side import WIDTH, SidePanel
 from viewer.ui.panels.status import StatusBar
 from viewer.ui.panels.welcome import Welcome, recent_title
+from viewer.ui.toolbar import ToolBar
 from viewer.ui.view.area import ViewArea
 from viewer.ui.view.cine import Cine
 
@@ -47,7 +48,8 @@ class MainWindow(QMainWindow):
         self.side_dock = self._dock("Side panel", Qt.DockWidgetArea.RightDockWidgetArea)
         self.menus = Menus(self, workspace, action_table(self))
         self.menus.refresh()
-        self.addToolBar(self.menus.toolbar(TOOLBAR))
+        self.toolbar = ToolBar(self.menus)
+        self.addToolBar(self.toolbar)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
         self.browser, self.side = Browser(workspace, self.menus.actions), SidePanel(workspace, self.menus)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QSize
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
@@ -14,7 +14,6 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMainWindow,
     QMenu,
-    QToolBar,
     QToolButton,
 )
 
@@ -57,20 +56,8 @@ class Menus(QObject):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._focus_changed)
 
-    def toolbar(self, items: Iterable[str | tuple[str, str]]) -> QToolBar:
-        """From action ids, "" for a gap, and (menu, icon) pairs."""
-        bar = w.having(QToolBar("Tools", movable=False, iconSize=QSize(20, 20)), objectName="tools")
-        for item in items:
-            if isinstance(item, tuple):
-                bar.addWidget(self.menu_button(*item))
-            elif item:
-                bar.addAction(self.actions[item])
-            else:
-                bar.addSeparator()
-        return bar
-
     def menu_button(self, path: str, picture: str) -> QToolButton:
-        button = w.having(w.unfocused(QToolButton()), icon=icon(picture), toolTip=self.menus[path].title())
+        button = w.having(w.unfocused(QToolButton()), icon=icon(picture), toolTip=path.rpartition("/")[2])
         button.setMenu(self.menus[path])
         button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         return button
@@ -98,16 +85,13 @@ class Menus(QObject):
         own, default = self._workspace.settings.keys, self.table[id].key
         return own.get(id, "" if default and QKeySequence(default).toString() in own.values() else default)
 
-    def bind(self, id: str, key: str) -> str:
-        """Returns the title of the action that had the key."""
-        owners = [
-            other
-            for other in self.table
-            if key and other != id and QKeySequence(self.key_of(other)) == QKeySequence(key)
-        ]
-        self._workspace.settings.keys |= dict.fromkeys(owners, "") | {id: key}
+    def owners_of(self, key: str) -> list[str]:
+        return [id for id in self.table if key and QKeySequence(self.key_of(id)) == QKeySequence(key)]
+
+    def bind(self, id: str, key: str) -> None:
+        """An action that had the key loses it."""
+        self._workspace.settings.keys |= dict.fromkeys(self.owners_of(key), "") | {id: key}
         self._keys_changed()
-        return self.title_of(owners[0]) if owners else ""
 
     def restore_keys(self) -> None:
         self._workspace.settings.keys = {}
@@ -138,7 +122,9 @@ class Menus(QObject):
     def menu(self, path: str) -> QMenu:
         if path not in self.menus:
             parent, _, title = path.rpartition("/")
-            self.menus[path] = (self.menu(parent) if parent else self._window.menuBar()).addMenu(title)
+            self.menus[path] = (self.menu(parent) if parent else self._window.menuBar()).addMenu(
+                title if parent else f"&{title}"
+            )
             self.menus[path].aboutToShow.connect(self.refresh)
         return self.menus[path]
 
@@ -153,6 +139,8 @@ class Menus(QObject):
         menu.addAction(shown)
 
     def _trigger(self, action: Action, _checked: bool = False) -> None:
+        if self._typing and isinstance(field := QApplication.focusWidget(), QAbstractSpinBox):
+            field.clearFocus()
         if action.enabled():
             is_on = action.release and action.checked and action.checked()
             (action.release if is_on and action.release else action.handler)()
@@ -182,4 +170,4 @@ class Menus(QObject):
 
 
 # The same key as people expect to find it on other keyboards.
-_ALSO = {"Return": ("Enter",), "Del": ("Backspace",), "+": ("=",), "Ctrl+Shift+Z": ("Ctrl+Y",)}
+_ALSO = {"Return": ("Enter",), "Del": ("Ctrl+Backspace",), "+": ("=",), "Ctrl+Shift+Z": ("Ctrl+Y",)}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QCursor, QWheelEvent
+from PySide6.QtGui import QAction, QCursor, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -24,6 +24,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from viewer.ui.fields import NumberField
 
 Part = QWidget | QLayout | None
 """None is a stretch."""
@@ -44,9 +46,14 @@ class _Choice(QComboBox):
         event.ignore()
 
 
-class _Number(QDoubleSpinBox):
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
+class ElidedLabel(QLabel):
+    """One line, which ends in dots where the room does."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        room = self.contentsRect()
+        with QPainter(self) as painter:
+            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room.width())
+            painter.drawText(room, self.alignment(), text)
 
 
 def fit_to_screen(window: QWidget, width: int, height: int) -> None:
@@ -79,7 +86,7 @@ def action_button(action: QAction, text: str = "") -> QToolButton:
 
 def check(text: str, toggled: Callable[[bool], object]) -> QCheckBox:
     widget = unfocused(QCheckBox(literal(text)))
-    widget.clicked.connect(toggled)
+    widget.clicked.connect(lambda: toggled(widget.isChecked()))
     return widget
 
 
@@ -95,10 +102,8 @@ def choice(items: Iterable[str], chosen: Callable[[int], object]) -> QComboBox:
 def number(
     low: float, high: float, decimals: int, changed: Callable[[float], object], step: float = 1
 ) -> QDoubleSpinBox:
-    widget = _Number(decimals=decimals, minimum=low, maximum=high, singleStep=step)
-    having(widget, keyboardTracking=False, minimumWidth=72, focusPolicy=Qt.FocusPolicy.ClickFocus)
+    widget = having(NumberField(low, high, decimals, step), minimumWidth=72)
     widget.valueChanged.connect(changed)
-    widget.editingFinished.connect(widget.clearFocus)
     return widget
 
 

@@ -8,7 +8,7 @@ import xgboost
 from torch.nn.functional import avg_pool2d, interpolate
 
 from algorithms.compute import Compute
-from algorithms.networks.dense_net import FEATURES, ScSeDenseNet
+from algorithms.networks.dense_net import ScSeDenseNet
 from algorithms.networks.weights import channels_last, load_arrays
 from algorithms.pipelines.model import Model
 from algorithms.pipelines.stage import Parameter, Stage
@@ -70,7 +70,7 @@ def describe(
         )
         return torch.cat([features, _to_peak(near * (0.3 + bright)).square().flatten(1)], 1)
 
-    features, outlines = np.split(compute.batched(work, images, 6, progress), [FEATURES], 1)
+    features, outlines = np.split(compute.batched(work, images, 6, progress), [-half * half], 1)
     return features, outlines.reshape(-1, half, half)
 
 

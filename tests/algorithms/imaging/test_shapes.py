@@ -111,3 +111,12 @@ def test_the_diameter_of_a_large_ragged_shape_is_that_of_its_farthest_voxels(see
     geometry = Geometry.from_affine([[0, 0.2, 0.7, 0], [0, 0.5, 0, 0], [3, 0.1, 0, 0]], mask.shape)
     farthest = pdist(geometry.to_patient(np.argwhere(mask))).max()
     assert diameters_mm(Region.of(mask), geometry)[0] == pytest.approx(farthest + geometry.spacing[1:].min())
+
+
+def test_the_short_axis_is_a_line_inside_the_shape():
+    rows, columns = np.mgrid[-100:100, -100:100] * 0.5
+    bar = (np.abs(rows + 0.25) < 4) & (np.abs(columns + 0.25) < 20)
+    crescent = (np.hypot(rows, columns) < 40) & (np.hypot(rows, columns + 6) > 42) & (columns > 10)
+    geometry = Geometry.from_affine([[0, 0, 0.5, 0], [0, 0.5, 0, 0], [1, 0, 0, 0]], (1, 200, 200))
+    assert diameters_mm(Region.of(bar[None]), geometry) == pytest.approx((40.8, 8.2), abs=0.3)
+    assert diameters_mm(Region.of(crescent[None]), geometry)[1] == pytest.approx(4, abs=0.6)

@@ -15,6 +15,7 @@ from algorithms.progress import Cancelled, Progress
 from algorithms.training.metrics import auc, dice
 from tests.phantoms import BLEED_CENTRE, BLEED_RADIUS, acquired_as, ball, chest, grid, head
 from tomolens import InputError, Refused, Volume, analyze, scan
+from viewer.jobs.triage import Verdict
 from viewer.reports.model_files import write_model
 
 SHIPPED = resources.FOLDER / "models" / "hemorrhage" / "paper"
@@ -188,3 +189,22 @@ def test_the_real_study(shared_data):
 def test_real_studies_of_other_kinds_are_refused(shared_data, name):
     with pytest.raises(Refused):
         analyze("hemorrhage", scan(shared_data / "studies" / name).series[0].load())
+
+
+def test_a_bleed_is_on_the_side_that_it_was_put(bleeding, result):
+    sides = ["left side", "right side"][:: 1 if BLEED_CENTRE[0] > 0 else -1]
+    mirrored = analyze("hemorrhage", replace(bleeding, voxels=bleeding.voxels[..., ::-1].copy()), "paper")
+    assert [each.findings[0].details["side"] for each in (result, mirrored)] == sides
+
+
+def test_the_cause_of_a_status_is_its_first_warning(bleeding):
+    part = part_of(head(bleeding.geometry, False), slice(16, 17))
+    verdict = Verdict.of(analyze("hemorrhage", replace(part, warnings=("A note.",)), "paper"), 0)
+    assert verdict.status == "incomplete" and "single slice" in verdict.reason
+
+
+def test_a_lone_slice_is_outlined_however_thin_it_is(bleeding):
+    middle = bleeding.geometry.voxel_at(BLEED_CENTRE)[0]
+    one = part_of(bleeding, slice(middle, middle + 1))
+    thin = replace(one, geometry=replace(one.geometry, thickness=0.1))
+    assert len(analyze("hemorrhage", thin, "paper").findings) == 1

@@ -98,7 +98,6 @@ def test_the_tumor_report_is_one_file(tomolens, slices, tmp_path, monkeypatch):
     monkeypatch.setattr("algorithms.networks.dense_net.imagenet_weights", lambda _: {})
     monkeypatch.setattr("algorithms.networks.dense_net.BLOCKS", (1, 1, 1, 1))
     monkeypatch.setattr("algorithms.networks.dense_net.FEATURES", 68)
-    monkeypatch.setattr("algorithms.pipelines.tumor.paper.FEATURES", 68)
     data = mixed(slices, tmp_path / "<b>data", 3)
     assert tomolens("reproduce", "tumor", data, "--out", tmp_path, "--iterations", 1).status == 0
     assert list(table(tmp_path, "parts-80-20"))[:3] == ["DenseNet", "Add SC", "Add SE"]

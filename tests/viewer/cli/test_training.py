@@ -145,3 +145,10 @@ def test_a_faulty_index_names_the_cause(tmp_path, rows, cause):
     (tmp_path / "index.csv").write_text(f"file,patient_id,fold,slope,intercept,subdural,any\n{rows}")
     with pytest.raises(api.InputError, match=cause):
         read_dataset(tmp_path, TASK)
+
+
+def test_a_licence_adds_to_the_inherited_one(tomolens, dataset, tmp_path):
+    words = ["--from", "enhanced", "--iterations", "1", "--licence", "MIT"]
+    assert tomolens("train", "hemorrhage", dataset, "--out", tmp_path, *words).status == 0
+    licence = Model.read(tmp_path).card.licence
+    assert licence.startswith("MIT") and load_pipeline("hemorrhage").model.card.licence in licence

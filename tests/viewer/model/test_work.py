@@ -14,7 +14,7 @@ from algorithms.imaging.windows import Window
 from tests.dicom_files import ramp, write_series
 from tests.phantoms import grid
 from viewer.formats.masks.layer import Label
-from viewer.model import painting
+from viewer.model import painting, pointers
 from viewer.model.autosave import Autosave
 from viewer.model.history import History
 from viewer.model.settings import Settings
@@ -221,3 +221,10 @@ def test_unreadable_settings_are_set_aside(home):
     (home / "settings" / "settings.json").write_text('{"format": 1, "presets": 3}')
     assert Settings.load() == Settings()
     assert (home / "settings" / "settings.unreadable").exists()
+
+
+def test_a_worklist_entry_of_format_1_still_gives_its_state(home):
+    (home / "worklist").mkdir()
+    (home / "worklist" / "series.json").write_text('{"format": 1, "fingerprint": "abc", "state": "done"}')
+    series = SimpleNamespace(key="series", stamp="stamp", likeness="likeness")
+    assert (pointers.saved_state(series), pointers.saved_fingerprint(series)) == ("done", "abc")

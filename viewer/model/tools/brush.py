@@ -23,7 +23,7 @@ _CIRCLE = np.column_stack([np.sin(_TURN), np.cos(_TURN)])
 class Tip:
     """Shared by the brush and the eraser."""
 
-    diameter: float = 8.0
+    diameter: float
     ball: bool = False
     limited: bool = False
     lower: float = 50.0

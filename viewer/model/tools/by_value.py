@@ -221,12 +221,15 @@ class Growing(ValueTool):
 class Thresholding(ValueTool, Windowing):
     hint = "Set the range in the panel. Enter keeps what is in it as a new segment."
     edits = False
+    _meant_for: object = None
 
     def enter(self) -> None:
         super().enter()
         if self.document:
-            window = self.views.active.window
-            self.lower, self.upper = window.level, window.high
+            # A range of Hounsfield units means the same in every CT.
+            scale = self.document.volume.acquisition.units == "HU" or self.document.series.key
+            if (meant_for := (scale, window := self.views.active.window)) != self._meant_for:
+                self._meant_for, self.lower, self.upper = meant_for, window.level, window.high
             self.update()
 
     def update(self) -> None:

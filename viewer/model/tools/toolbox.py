@@ -28,7 +28,8 @@ class Toolbox:
     changed = Signal()
 
     def __init__(self, editor: Editor, operations: Operations, analysis: Analysis) -> None:
-        self.tip = Tip()
+        self.tip = Tip(editor.views.settings.brush_diameter)
+        self.tip.resize(1)
         self.lasso, self.growing = Lasso(editor), Growing(editor)
         self.thresholding, self.clusters = Thresholding(editor), Clusters(editor, analysis.device)
         self.all: dict[str, Tool] = {
@@ -108,6 +109,10 @@ class Toolbox:
             self.changed.emit()
         else:
             self.current.editor.delete()
+
+    def retract(self) -> None:
+        self.current.retract()
+        self.changed.emit()
 
     def add_preview(self) -> None:
         if isinstance(self.current, ValueTool):

@@ -65,6 +65,7 @@ def tools_menu(window: MainWindow) -> Iterator[Action]:
         tools.add_preview,
         enabled=lambda: window.workspace.editor.segment,
     )
+    yield Action("retract", "Take back the last corner", "Tools", "Backspace", tools.retract, enabled=shown)
     yield Action("escape", "Leave the tool", "Tools", "Esc", window.escape)
     for name, title, key in (("pan", "Pan while held", "Space"), ("window", "Window while held", "W")):
         is_on = partial(lambda name: tools.borrowed == name, name)
@@ -138,11 +139,18 @@ def segment_menu(window: MainWindow) -> Iterator[Action]:
             title,
             "Segment",
             "",
-            partial(ask.with_other, partial(do.combine, name)),
+            partial(ask.with_other, title, partial(do.combine, name)),
             enabled=two,
             starts_group=name == "Union",
         )
-    yield Action("merge", "Merge with…", "Segment", "", partial(ask.with_other, editor.merge), enabled=two)
+    yield Action(
+        "merge",
+        "Merge with…",
+        "Segment",
+        "",
+        partial(ask.with_other, "Merge with", editor.merge),
+        enabled=two,
+    )
     yield Action("split_islands", "Split into islands", "Segment", "", do.split_islands, enabled=one)
     yield Action("split_here", "Split after this slice", "Segment", "", do.split_here, enabled=one)
 

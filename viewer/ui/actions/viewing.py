@@ -127,6 +127,7 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
     )
     yield switch("link_scrolling", "Scroll together", "View/Compare", "Y", "link-variant")
     yield switch("link_zoom", "Zoom and pan together", "View/Compare", "Shift+Y")
+    yield switch("link_window", "Window together", "View/Compare", "Shift+W")
     yield Action(
         "align",
         "Align automatically",

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import (
@@ -22,6 +25,7 @@ MOUSE = (
     "Ctrl+wheel, right drag or pinch: zoom · "
     "Middle drag: pan · Shift+drag: crosshair · Alt+drag: window · Double-click: maximise"
 )
+PROMPT = "Click an action, then press its new key."
 ID = Qt.ItemDataRole.UserRole
 
 
@@ -42,9 +46,11 @@ class KeysDialog(QDialog):
             )
             self.items[id].setData(0, ID, id)
         self.key = w.having(QKeySequenceEdit(maximumSequenceLength=1), enabled=False)
-        self.note = w.label("Select an action, then press its new key.", "muted", wrap=True)
+        self.note = w.label(wrap=True)
+        self.agree = w.button("", lambda: self._agreed(), "primary")
+        (asking := w.row(self.note, self.agree)).setStretch(0, 1)
         buttons = (
-            w.button("No key", lambda: self._bind("")),
+            w.button("No key", lambda: self._offer("")),
             w.button("Restore all", self._restore),
             w.button("Close", self.accept),
         )
@@ -53,12 +59,13 @@ class KeysDialog(QDialog):
                 w.label(MOUSE, "muted", wrap=True),
                 self.search,
                 self.list,
-                self.note,
+                asking,
                 w.row(self.key, *buttons),
                 margin=12,
             )
         )
         w.fit_to_screen(self, 680, 620)
+        self._say(PROMPT)
         self._show_keys()
 
         self.search.textChanged.connect(self._narrow)
@@ -66,6 +73,7 @@ class KeysDialog(QDialog):
         self.key.editingFinished.connect(self._key_pressed)
 
     def _listen(self) -> None:
+        self._say(PROMPT)
         self.key.setEnabled(True)
         self.key.clear()
         self.key.setFocus()
@@ -76,17 +84,35 @@ class KeysDialog(QDialog):
         if key == "Esc":
             self.reject()
         elif key:
-            self._bind(key)
+            self._offer(key)
 
-    def _bind(self, key: str) -> None:
+    def _offer(self, key: str) -> None:
+        """One key for one click, so that the next press is not taken for another."""
+        self.key.setEnabled(False)
+        self.list.setFocus()
         if item := self.list.currentItem():
-            taken_from = self._menus.bind(item.data(0, ID), key)
-            self.note.setText(f"That key was taken from “{taken_from}”." if taken_from else "Saved.")
-            self._show_keys()
+            bind = partial(self._change, partial(self._menus.bind, item.data(0, ID), key))
+            if others := [id for id in self._menus.owners_of(key) if id != item.data(0, ID)]:
+                self._say(
+                    f"{key} is the key of “{self.items[others[0]].text(0)}”.", "Take it from there", bind
+                )
+            else:
+                bind()
 
     def _restore(self) -> None:
-        self._menus.restore_keys()
+        restore = partial(self._change, self._menus.restore_keys)
+        self._say("All keys that you have set will be forgotten.", "Restore them all", restore)
+
+    def _change(self, change: Callable[[], object]) -> None:
+        change()
+        self._say("Saved.")
         self._show_keys()
+
+    def _say(self, text: str, verb: str = "", agreed: Callable[[], object] = lambda: None) -> None:
+        self._agreed = agreed
+        self.note.setText(text)
+        self.agree.setText(verb)
+        self.agree.setVisible(bool(verb))
 
     def _show_keys(self) -> None:
         for id, item in self.items.items():

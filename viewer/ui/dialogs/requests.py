@@ -91,7 +91,7 @@ class Requests:
             choices.setdefault(label.name, partial(editor.rename, segment.id if segment else "", label.name))
         w.popup(self._window, choices, heading=f"Relabel {segment.name}" if segment else "")
 
-    def with_other(self, apply: Callable[[str], object]) -> None:
+    def with_other(self, title: str, apply: Callable[[str], object]) -> None:
         document, segment = self._editor.document, self._editor.segment
         others = (
             [other for other in document.work.segments if other is not segment and not other.rejected]
@@ -101,6 +101,7 @@ class Requests:
         w.popup(
             self._window,
             {other.name + "\u200b" * n: partial(apply, other.id) for n, other in enumerate(others)},
+            heading=title.rstrip("…"),
         )
 
     def remove_small(self) -> None:

@@ -21,7 +21,7 @@ from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
 
 Mesh = tuple[np.ndarray, np.ndarray, np.ndarray]
-SETTLE_MS = 250
+SETTLE_MS, NEAREST_MM = 250, 120
 
 
 class _Scene(gl.GLViewWidget):
@@ -52,7 +52,9 @@ class SurfaceWindow(QDialog):
         self._workspace = workspace
         self._geometry: Geometry | None = None
         self.scene, self._note = _Scene(), w.label(role="small")
-        layout = w.column(self.scene, w.row(self._note, margin=6), spacing=0)
+        self._is_aimed = False
+        buttons = w.button("Selected", self._aim_at_selected, "link"), w.button("All", self._aim, "link")
+        layout = w.column(self.scene, w.row(self._note, None, *buttons, margin=6), spacing=0)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         w.fit_to_screen(self, 620, 600)
@@ -85,6 +87,21 @@ class SurfaceWindow(QDialog):
             elif geometry and not jobs.find(self):
                 work = partial(_mesh, segment.voxels, geometry)
                 jobs.measuring.submit(Job("Making surfaces", work, partial(self._put, segment), key=self))
+        if wanted and not self._is_aimed and wanted.keys() == surfaces.keys():
+            self._is_aimed = True
+            self._aim()
+
+    def _aim(self, *ids: str) -> None:
+        """At these surfaces or at all, with some room around them."""
+        if chosen := [mesh[0] for id, (_, mesh, _) in self.scene.surfaces.items() if id in ids or not ids]:
+            points = np.concatenate(chosen)
+            low, high = points.min(0), points.max(0)
+            reach = max(2.4 * float(np.linalg.norm(high - low)), NEAREST_MM)
+            self.scene.setCameraPosition(Vector(*((low + high) / 2).tolist()), reach)
+
+    def _aim_at_selected(self) -> None:
+        if segment := self._workspace.editor.segment:
+            self._aim(segment.id)
 
     def _refresh_soon(self) -> None:
         if self.isVisible() and not self._settling.isActive():
@@ -101,7 +118,7 @@ class SurfaceWindow(QDialog):
 
     def _frame(self, geometry: Geometry | None) -> None:
         """The image's box, with a letter on each side, seen from the front."""
-        self._geometry = geometry
+        self._geometry, self._is_aimed = geometry, False
         self.scene.clear()
         self.scene.surfaces.clear()
         if geometry is None:

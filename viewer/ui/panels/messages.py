@@ -29,7 +29,8 @@ class Messages(QWidget):
     def show_message(self, message: Message) -> None:
         """A new question takes the place of an open one, whose answer is then no."""
         for frame, old in list(self.shown.items()):
-            if old.text == message.text or (old.choices and message.choices):
+            # Beside a question, an earlier note could pass for its outcome.
+            if old.text == message.text or (message.choices and not old.is_problem):
                 self._close(frame, lambda: None)
         notes = [frame for frame, old in self.shown.items() if not old.choices]
         if len(notes) >= MOST_SHOWN:
@@ -39,7 +40,9 @@ class Messages(QWidget):
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         layout = w.row(text, margin=8)
         layout.setStretch(0, 1)
-        frame = w.frame(layout, "problem" if message.is_problem else "note")
+        frame = w.frame(
+            layout, "problem" if message.is_problem else "question" if message.choices else "note"
+        )
         for number, (title, call) in enumerate((message.choices or {"Dismiss": lambda: None}).items()):
             role = "primary" if number == 0 and len(message.choices) > 1 else ""
             layout.addWidget(w.button(title, partial(self._close, frame, call), role))
@@ -57,9 +60,8 @@ class Messages(QWidget):
             if message.about and message.about is not self._views.document:
                 self._close(frame, [*message.choices.values()][-1])
             else:
-                self._texts[frame].setText(
-                    message.text if self._views.shows_identity else message.without_paths
-                )
+                text = message.text if self._views.shows_identity else message.without_paths
+                w.having(self._texts[frame], text=text, toolTip=w.tooltip(text))
 
     def _close(self, frame: QFrame, then: Callable[[], object]) -> None:
         del self.shown[frame], self._texts[frame]

@@ -71,7 +71,7 @@ class SegmentsPanel(QWidget):
         modes = [mode for mode in Mode if mode != Mode.INSIDE]
         self._rules = [*map(Rule, modes), *(Rule(Mode.INSIDE, segment.id) for segment in segments)]
         if self._editor.rule not in self._rules:
-            self._editor.rule = Rule()
+            self._editor.rule = Rule(self._workspace.settings.painting)
         titles = [*map(str, modes), *(f"{Mode.INSIDE} {segment.name}" for segment in segments)]
         w.show_items(self.rule, titles, self._rules.index(self._editor.rule))
 
@@ -106,6 +106,7 @@ class SegmentsPanel(QWidget):
 
     def _choose_rule(self, index: int) -> None:
         self._editor.rule = self._rules[index]
+        self._workspace.save_settings()
         if isinstance(tool := self._workspace.tools.current, ValueTool):
             tool.update()
 

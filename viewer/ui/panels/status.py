@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from algorithms.imaging.orientation import letters
@@ -22,7 +22,8 @@ class StatusBar(QStatusBar):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(sizeGripEnabled=False)
         self._workspace = workspace
-        self.hint, self.position, self.stage, self.saving, self.device = (w.label() for _ in range(5))
+        self.position, self.stage, self.saving, self.device = (w.label() for _ in range(4))
+        self.hint = w.ElidedLabel(textFormat=Qt.TextFormat.PlainText)
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.progress = QProgressBar(textVisible=False, maximum=1000)
         self.progress.setFixedWidth(110)
@@ -46,6 +47,7 @@ class StatusBar(QStatusBar):
         if not self._fading.isActive() or workspace.tools.name != self._hinted_with:
             self.hint.setText(workspace.tools.current.hint if document else "")
             w.set_role(self.hint, "")
+        self.hint.setToolTip(w.tooltip(self.hint.text()))
         failed = bool(document and document.save_error)
         saved = (
             "Saved"
@@ -103,6 +105,7 @@ class StatusBar(QStatusBar):
 
     def _show_hint(self, text: str) -> None:
         self.hint.setText(text)
+        self.hint.setToolTip(w.tooltip(text))
         w.set_role(self.hint, "hint")
         self._hinted_with = self._workspace.tools.name
         self._fading.start()

@@ -17,7 +17,7 @@ from viewer.model.views import Views
 from viewer.model.wording import number, value_text
 from viewer.ui.theme import colour
 
-MARGIN = 9
+MARGIN, NARROW_PIXELS = 9, 270
 SCALE_BAR_MM = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
 Line = tuple[str, str]
 """Text and colour."""
@@ -59,26 +59,13 @@ def paint_captions(
 ) -> None:
     """Letters and warnings stay when the rest is switched off: an image must not mislead without them."""
     width, height = pane.size
-    half = width / 2 - MARGIN - 16
-    names = _who(pane, views, identity) if views.settings.show_annotations else []
-    write(painter, names, MARGIN, MARGIN, width=half)
+    line = painter.fontMetrics().height()
+    top = _paint_corners(painter, pane, views, identity, pointer) if views.settings.show_annotations else 0
     letters_a_line = max(10, int((width - 6 * MARGIN) / painter.fontMetrics().averageCharWidth()))
     warnings = [
         (line, "warning") for text in warnings_of(pane) for line in textwrap.wrap(text, letters_a_line)
     ]
-    write(
-        painter,
-        warnings,
-        width / 2,
-        MARGIN + 3.4 * painter.fontMetrics().height(),
-        (0.5, 0),
-        width - 2 * MARGIN,
-    )
-    if views.settings.show_annotations:
-        write(painter, _what(pane), width - MARGIN, MARGIN, (1, 0), half)
-        write(painter, _where(pane), MARGIN, height - MARGIN, (0, 1), half)
-        write(painter, _shading(pane, pointer), width - MARGIN, height - MARGIN, (1, 1), half)
-        _paint_scale_bar(painter, pane)
+    write(painter, warnings, width / 2, MARGIN + (max(top, 3) + 0.4) * line, (0.5, 0), width - 2 * MARGIN)
     painter.save()
     font = painter.font()
     font.setPixelSize(15)
@@ -90,6 +77,32 @@ def paint_captions(
         x, y = MARGIN + across * (width - 2 * MARGIN), MARGIN + down * (height - 2 * MARGIN)
         write(painter, [(text, "#f2e6a7")], x, y, (across, down))
     painter.restore()
+
+
+def _paint_corners(
+    painter: QPainter, pane: Pane, views: Views, identity: bool, pointer: Pointer | None
+) -> float:
+    """Returns how many lines are taken at the top."""
+    width, height = pane.size
+    names, what, where, shading = (
+        _who(pane, views, identity),
+        _what(pane),
+        _where(pane),
+        _shading(pane, pointer),
+    )
+    if width < NARROW_PIXELS:
+        # Half of the width would hold a word or two, so they go below each other, clear of the letters.
+        clear, room = MARGIN + 1.2 * painter.fontMetrics().height(), width - 2 * MARGIN
+        write(painter, names + what, MARGIN, clear, width=room)
+        write(painter, shading + where, MARGIN, height - clear, (0, 1), room)
+        return 1.2 + sum(bool(text) for text, _ in names + what)
+    half = width / 2 - MARGIN - 16
+    write(painter, names, MARGIN, MARGIN, width=half)
+    write(painter, what, width - MARGIN, MARGIN, (1, 0), half)
+    write(painter, where, MARGIN, height - MARGIN, (0, 1), half)
+    write(painter, shading, width - MARGIN, height - MARGIN, (1, 1), half)
+    _paint_scale_bar(painter, pane)
+    return 3
 
 
 def warnings_of(pane: Pane) -> list[str]:

@@ -26,7 +26,9 @@ GAP_PIXELS = 14
 
 
 def paint_reference_lines(painter: QPainter, pane: Pane, views: Views) -> None:
-    for other, point, direction in views.reference_lines(pane):
+    if not (lines := views.reference_lines(pane)) and len(views.documents) > 1:
+        _paint_crosshair(painter, pane, PANE_COLOURS[views.all_panes.index(pane)])
+    for other, point, direction in lines:
         tint = QColor(PANE_COLOURS[views.all_panes.index(other)])
         tint.setAlpha(170)
         painter.setPen(QPen(tint, 1))
@@ -58,6 +60,13 @@ def paint_tool(painter: QPainter, pane: Pane, tool: Tool, tint: str) -> None:
         _polyline(painter, pane.to_screen(sketch.points), tint, sketch.dashed)
     if isinstance(tool, Measuring) and (draft := tool.draft(pane)):
         _label(painter, pane, draft, tint, [])
+
+
+def _paint_crosshair(painter: QPainter, pane: Pane, tint: str) -> None:
+    assert pane.document
+    centre = pane.to_screen(pane.document.cursor)
+    for arm in (*np.eye(2), *-np.eye(2)):
+        _polyline(painter, centre + np.outer([0.5, 1.3], arm) * GAP_PIXELS, tint)
 
 
 def figures_of(measurement: Measurement, volume: Volume) -> list[str]:

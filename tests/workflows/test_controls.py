@@ -1,0 +1,137 @@
+"""Every control of the panels, worked as the mouse and the keyboard work it."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QToolButton
+
+from tests.phantoms import places
+from viewer.model.painting import Mode
+from viewer.ui.panels.tool_options import FORMS
+
+
+def form(desk, name):
+    return desk.window.side.segments.options.forms[name]
+
+
+def ball_segment(desk):
+    desk.press("G")
+    desk.drag((0, 0, 0))
+    desk.press("Return", "Esc")
+    return desk.editor.segment
+
+
+@pytest.mark.parametrize("tool", FORMS)
+def test_no_control_of_a_tool_raises(balls, tool):
+    """pytest-qt fails the test for an exception in a slot."""
+    ball_segment(balls)
+    balls.choose(f"tool.{tool}")
+    panel, worked = balls.window.side.segments, 0
+    for control in (
+        each for kind in (QCheckBox, QComboBox, QPushButton) for each in panel.findChildren(kind)
+    ):
+        balls.choose(f"tool.{tool}")
+        if tool == "grow":
+            balls.drag((0, 0, 0))
+        if control.isVisible() and control.isEnabled():
+            worked += 1
+            for key in [Qt.Key.Key_Down, Qt.Key.Key_Up] * isinstance(control, QComboBox):
+                QTest.keyClick(control, key)
+            for _ in range(1 + isinstance(control, QCheckBox)) if not isinstance(control, QComboBox) else ():
+                control.click()
+            balls.settle()
+    assert worked >= 4 and not balls.messages
+
+
+def test_only_the_ticked_clusters_are_kept(balls):
+    balls.tools.clusters.count = 3
+    balls.press("C")
+    for box in form(balls, "fcm").kept[:2]:
+        QTest.mouseClick(box, Qt.MouseButton.LeftButton, pos=box.rect().adjusted(6, 8, 0, 0).topLeft())
+    balls.settle().press("Return")
+    assert len(balls.segments) == 1 and np.array_equal(balls.mask(), balls.document.volume.voxels == 200)
+
+
+def test_a_typed_number_counts_without_enter(balls):
+    balls.press("T")
+    window, picker = balls.pane.window, form(balls, "threshold").range
+    balls.type_in(picker.low, "60\t80")
+    balls.click_through_window(form(balls, "threshold").new)
+    assert np.array_equal(balls.mask(), balls.document.volume.voxels == 70) and balls.pane.window == window
+
+    panel = balls.window.side.segments
+    balls.type_in(panel.distance, "6")
+    balls.click_through_window(next(b for b in panel.findChildren(QPushButton) if b.text() == "Grow"))
+    assert places(balls.document.geometry)[balls.mask()][:, 1].max() == pytest.approx(16, abs=1)
+    balls.press("T")
+    assert (balls.tools.name, picker.low.value(), picker.high.value()) == ("threshold", 60, 80)
+
+
+def test_a_backspace_too_many_deletes_nothing(balls):
+    segment = ball_segment(balls)
+    balls.press("L")
+    balls.drag((15, 15, 0))
+    balls.press("Backspace", "Backspace", "Esc", "Backspace")
+    assert balls.segments == (segment,)
+
+
+@pytest.mark.parametrize("degrees", [0, 35])
+def test_a_split_follows_the_plane_in_view(balls, degrees):
+    whole = ball_segment(balls).voxels
+    balls.go_to((0, 0, 0))
+    if degrees:
+        balls.pane.tilt(np.array([0.0, 1, 0]), np.radians(degrees))
+    balls.settle().choose("split_here")
+    first, second = (
+        places(balls.document.geometry)[balls.mask(s)] @ balls.pane.stack.normal for s in balls.segments
+    )
+    assert first.max() < second.min() and 0 <= first.max() < 1.5
+    assert balls.segments[0].voxels | balls.segments[1].voxels == whole
+    balls.choose("between")
+    assert ("own planes" in balls.hint) == bool(degrees)
+
+
+def test_an_export_that_is_not_answered_says_so(balls, head_folder, tmp_path):
+    ball_segment(balls)
+    balls.workspace.exchange.export_mask(tmp_path / "a.dcm", "seg")
+    assert balls.settle().messages[0].startswith("Not exported yet")
+    balls.press("Ctrl+N")
+    balls.answer("Export")
+    assert (tmp_path / "a.dcm").exists()
+    balls.workspace.exchange.export_mask(tmp_path / "b.dcm", "seg")
+    balls.settle().open(head_folder)
+    assert "not exported" in balls.hint and not (tmp_path / "b.dcm").exists()
+
+
+def test_the_next_run_goes_on_where_the_last_was(new_desk, balls_folder, save_as, tmp_path):
+    desk = new_desk().open(balls_folder)
+    desk.press("B", "]", "Up", "Up", "Up", "Up")
+    desk.drag((0, 0, 12))
+    index, diameter = desk.pane.index, desk.tools.tip.diameter
+    QTest.keyClick(desk.window.side.segments.rule, Qt.Key.Key_Down)
+    save_as(tmp_path / "out" / "a.nii.gz")
+    desk.press("Ctrl+E")
+    desk.close()
+
+    desk, suggested = new_desk().open(balls_folder), save_as("")
+    assert (desk.pane.index, desk.tools.tip.diameter, desk.editor.rule.mode) == (index, diameter, Mode.SPARE)
+    desk.press("Ctrl+E")
+    assert suggested[-1].startswith(str(tmp_path / "out"))
+    desk.choose("clear_history")
+    desk.press("Ctrl+E")
+    assert not suggested[-1].startswith(str(tmp_path))
+
+
+def test_a_narrow_window_keeps_every_drawing_tool_in_reach(balls):
+    def shown():
+        buttons = balls.window.toolbar.findChildren(QToolButton)
+        return {button.defaultAction() for button in buttons if button.isVisible()}
+
+    actions = balls.window.menus.actions
+    balls.window.resize(910, 512)
+    balls.settle()
+    assert {actions["tool.brush"], actions["tool.fcm"]} <= shown() and actions["tool.pan"] not in shown()
+    balls.window.resize(1360, 800)
+    balls.settle()
+    assert actions["tool.pan"] in shown()
