@@ -36,9 +36,10 @@ def test_no_control_of_a_tool_raises(balls, tool):
             balls.drag((0, 0, 0))
         if control.isVisible() and control.isEnabled():
             worked += 1
-            for key in [Qt.Key.Key_Down, Qt.Key.Key_Up] * isinstance(control, QComboBox):
-                QTest.keyClick(control, key)
-            for _ in range(1 + isinstance(control, QCheckBox)) if not isinstance(control, QComboBox) else ():
+            if isinstance(control, QComboBox):
+                for index in reversed(range(control.count())):
+                    control.activated.emit(index)
+            else:
                 control.click()
             balls.settle()
     assert worked >= 4 and not balls.messages
@@ -109,7 +110,7 @@ def test_the_next_run_goes_on_where_the_last_was(new_desk, balls_folder, save_as
     desk.press("B", "]", "Up", "Up", "Up", "Up")
     desk.drag((0, 0, 12))
     index, diameter = desk.pane.index, desk.tools.tip.diameter
-    QTest.keyClick(desk.window.side.segments.rule, Qt.Key.Key_Down)
+    desk.window.side.segments.rule.activated.emit(1)
     save_as(tmp_path / "out" / "a.nii.gz")
     desk.press("Ctrl+E")
     desk.close()

@@ -92,10 +92,15 @@ def _paint_corners(
     )
     if width < NARROW_PIXELS:
         # Half of the width would hold a word or two, so they go below each other, clear of the letters.
+        # The lesser lines need spare height, or they would hide the image.
         clear, room = MARGIN + 1.2 * painter.fontMetrics().height(), width - 2 * MARGIN
-        write(painter, names + what, MARGIN, clear, width=room)
-        write(painter, shading + where, MARGIN, height - clear, (0, 1), room)
-        return 1.2 + sum(bool(text) for text, _ in names + what)
+        above, below = (
+            [(text, tint) for text, tint in lines if text and (tint != "muted" or height > width + 150)]
+            for lines in (names + what, shading + where)
+        )
+        write(painter, above, MARGIN, clear, width=room)
+        write(painter, below, MARGIN, height - clear, (0, 1), room)
+        return 1.2 + len(above)
     half = width / 2 - MARGIN - 16
     write(painter, names, MARGIN, MARGIN, width=half)
     write(painter, what, width - MARGIN, MARGIN, (1, 0), half)
