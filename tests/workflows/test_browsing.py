@@ -14,6 +14,7 @@ from tests.dicom_files import new_uid, ramp, write_series
 from tests.phantoms import BLEED_CENTRE, grid
 from viewer.formats.loading import SliceLoading
 from viewer.formats.scan import scan
+from viewer.jobs.triage import Verdict
 from viewer.ui.dialogs.tags import TagsDialog
 from viewer.ui.view.captions import warnings_of
 
@@ -217,3 +218,24 @@ def test_work_comes_back_after_the_folder_has_moved(new_desk, archive):
     first.close()
     shutil.move(archive / "zed", archive / "新しい folder")
     assert new_desk().open(archive / "新しい folder").document.work == work
+
+
+def test_a_long_list_keeps_its_order_and_folds_through_results_and_searches(desk, tmp_path):
+    phantoms.save(phantoms.head(grid((4, 16, 16), (5, 9, 9))), tmp_path / "0.nii")
+    for number in range(1, 60):
+        shutil.copy(tmp_path / "0.nii", tmp_path / f"{number}.nii")
+    library, browser = desk.open(tmp_path).workspace.library, desk.window.browser
+
+    def shown():
+        return [browser.tree.topLevelItem(n) for n in range(browser.tree.topLevelItemCount())]
+
+    desk.choose("by_suspicion")
+    (folded := shown()[40]).setExpanded(False)
+    for series, status in ((library.series[40], "flagged"), (library.series[0], "nothing_flagged")):
+        library.worklist.note_verdict(series, Verdict(status, task="hemorrhage", probability=0.5))
+        desk.settle()
+    assert [row.entry.key[1] for row in shown()] == [series.patient.key for series in library.series]
+    assert shown()[0] is folded and [row.isExpanded() for row in shown()[:2]] == [False, True]
+    for search, count in (("17", 1), ("", 60)):
+        browser.search.setText(search)
+        assert len(shown()) == count and len(browser.items) == 3 * count

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from time import monotonic
 from typing import Any
 
-from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QRectF, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QFont, QHelpEvent, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -20,12 +21,17 @@ from viewer.ui.theme import colour
 from viewer.ui.view.layers import as_image
 
 THUMBNAIL, ROW_PADDING = 52, 4
+ORDER_COLUMN, MOST_REMOVED_SINGLY = 1, 30
 _STATE_TINTS = {State.TO_DO: "faint", State.IN_PROGRESS: "warning", State.DONE: "good"}
 _URGENCY_TINTS = ("muted", "muted", "warning", "alarm")
 
 
 class _Item(QTreeWidgetItem):
     entry: Entry
+
+
+def _children(parent: QTreeWidgetItem) -> list[_Item]:
+    return [row for n in range(parent.childCount()) if isinstance(row := parent.child(n), _Item)]
 
 
 class Browser(QWidget):
@@ -58,10 +64,11 @@ class Browser(QWidget):
         self._shown: tuple[Any, ...] = (None,)
         self._current: str | None = None
         self._models: object = None
+        self._due = 0.0
 
         self.search.textChanged.connect(self.refresh)
         self.search.textChanged.connect(self.tree.scrollToTop)
-        actions["by_suspicion"].triggered.connect(self.tree.scrollToTop)
+        actions["by_suspicion"].triggered.connect(self._order_chosen)
         self.tree.itemClicked.connect(self._open)
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self._library.worklist.changed.connect(self._repaint)
@@ -75,8 +82,10 @@ class Browser(QWidget):
             self._repaint()
         found, document = self._library.found, self._workspace.document
         shown = found, self.search.text(), self._workspace.views.shows_identity
-        if shown[0] is not self._shown[0] or shown[1:] != self._shown[1:]:
-            self._shown = shown
+        # Each result may reorder the list, and a long one must not spend its time on that.
+        can_wait = self._workspace.backlog.is_running and monotonic() < self._due
+        if (shown[0] is not self._shown[0] and not can_wait) or shown[1:] != self._shown[1:]:
+            self._shown, started = shown, monotonic()
             # A list that sorts itself must not keep jumping to the open series, nor hide its own top.
             self._current = self._current if self._library.by_suspicion else None
             self._update(self.tree.invisibleRootItem(), entries(*shown))
@@ -84,6 +93,7 @@ class Browser(QWidget):
             self._summary.setText(f"{studies:,} {'study' if studies == 1 else 'studies'} · {count:,} series")
             if count and not self.tree.topLevelItemCount():
                 self._summary.setText("Nothing matches the search.")
+            self._due = started + 30 * (monotonic() - started)
         if (
             document
             and document.series.key != self._current
@@ -95,27 +105,48 @@ class Browser(QWidget):
     def _update(self, parent: QTreeWidgetItem, wanted: list[Entry]) -> None:
         """Rows that stay are kept, so that the list neither jumps nor folds while a scan adds to it."""
         keys = {entry.key for entry in wanted}
-        for index in reversed(range(parent.childCount())):
-            if isinstance(old := parent.child(index), _Item) and old.entry.key not in keys:
-                self._remove(old, parent)
-        for index, entry in enumerate(wanted):
-            item = self.items.get(entry.key)
-            if not item or parent.child(index) is not item:
-                if item:
-                    self._remove(item, item.parent() or self.tree.invisibleRootItem())
-                item = self.items[entry.key] = _Item()
-                item.entry = entry
-                parent.insertChild(index, item)
-                item.setExpanded(not entry.folded)
+        kept = self._prune(parent, keys)
+        new = {entry.key: _Item() for entry in wanted if entry.key not in kept}
+        every = kept | new
+        for entry in wanted:
+            item = self.items[entry.key] = every[entry.key]
             item.entry = entry
             if item.text(0) != (text := f"{entry.title}\n{entry.detail}"):
                 item.setText(0, text)
-            self._update(item, entry.children)
+        # Qt lays the list out again for each row that is put in or moved, so it gets them all at once.
+        parent.addChildren(list(new.values()))
+        if list(every) != [entry.key for entry in wanted]:
+            with QSignalBlocker(self.tree.model()):
+                for place, entry in enumerate(wanted):
+                    every[entry.key].setData(ORDER_COLUMN, Qt.ItemDataRole.DisplayRole, place)
+            parent.sortChildren(ORDER_COLUMN, Qt.SortOrder.AscendingOrder)
+        for entry in wanted:
+            self._update(every[entry.key], entry.children)
+            if entry.key in new and entry.children:
+                new[entry.key].setExpanded(not entry.folded)
 
-    def _remove(self, item: _Item, parent: QTreeWidgetItem) -> None:
-        self._update(item, [])
-        parent.removeChild(item)
-        del self.items[item.entry.key]
+    def _prune(self, parent: QTreeWidgetItem, keys: set[Hashable]) -> dict[Hashable, _Item]:
+        """Returns the rows that are left. If many have to go, it is quicker to make all anew."""
+        rows = _children(parent)
+        if len(gone := [row for row in rows if row.entry.key not in keys]) > MOST_REMOVED_SINGLY:
+            self._unlist(rows)
+            parent.takeChildren()
+            return {}
+        self._unlist(gone)
+        for row in gone:
+            parent.removeChild(row)
+        return {row.entry.key: row for row in rows if row.entry.key in keys}
+
+    def _unlist(self, rows: list[_Item]) -> None:
+        for row in rows:
+            # A series that has moved to another group has a new row already.
+            if self.items.get(row.entry.key) is row:
+                del self.items[row.entry.key]
+            self._unlist(_children(row))
+
+    def _order_chosen(self) -> None:
+        self._due = 0.0
+        self.tree.scrollToTop()
 
     def _open(self, item: _Item) -> None:
         entry = item.entry
