@@ -23,6 +23,13 @@ desk.settle()
 assert not [each.text for each in desk.window.messages.shown.values() if each.is_problem]
 desk.close()
 """
+FLOOR_START = """import numpy, typer
+def main(path: str = "") -> None: ...
+command = typer.Typer(add_completion=False)
+command.command()(main)
+command(["--path", "a"], standalone_mode=False)
+"""
+NUMBA = "import nibabel, tomolens\ntomolens.grow_region([[0]], (0, 0), 0, 0)"
 ANALYZE = "desk.press('F5')\nassert desk.document.work.results\n"
 
 
@@ -33,6 +40,8 @@ class Feature(NamedTuple):
     window: str = ""
     python: str = ""
     peer: str = ""
+    floor: str = ""
+    """What its command has to load before it can do any work."""
 
 
 def analysis(task, study):
@@ -46,12 +55,13 @@ def analysis(task, study):
 
 
 FEATURES = (
-    Feature("Open", "chest", "info chest", "pass", "pass", "pass"),
+    Feature("Open", "chest", "info chest", "pass", "pass", "pass", "pass"),
     Feature(
         "Convert to NIfTI",
         "chest",
         "convert chest out.nii.gz",
         peer="sitk.WriteImage(image, 'out.nii.gz', True, 1)",
+        floor="import nibabel",
     ),
     Feature(
         "Fuzzy c-means",
@@ -67,6 +77,7 @@ FEATURES = (
         "desk.go_to(p := ({lps}))\ndesk.press('G')\ndesk.drag(p)\ndesk.press('Enter')\nassert desk.segments",
         "tomolens.grow_region(volume.voxels, {seed}, -1000, -500)",
         "sitk.WriteImage(sitk.ConnectedThreshold(image, [{seed}[::-1]], -1000, -500), 'out.nii.gz', True, 1)",
+        NUMBA,
     ),
     Feature(
         "Lungs",
@@ -80,6 +91,7 @@ FEATURES = (
         "measure mask.nii.gz --image chest",
         "with_mask()",
         peer="sitk.LabelIntensityStatisticsImageFilter().Execute(sitk.ReadImage('mask.nii.gz'), image)",
+        floor="import nibabel",
     ),
     Feature(
         "Export a SEG",

@@ -3,7 +3,7 @@
 python -m benchmarks.features HEAD_CT CHEST_CT BRAIN_MRI [--only WORD] [--sizes 0,1,2]
 
 Each real study is resampled to the sizes and written as DICOM. Every cell is a process of its own, from its
-start to its end, so it holds the imports, the reading and the first call.
+start to its end, so it holds the imports, the reading and the first call. Short ones are the best of three.
 """
 
 import argparse
@@ -20,7 +20,7 @@ import numpy as np
 
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.upright import Upright
-from benchmarks.feature_calls import FEATURES, PEER_START, PYTHON_START, WINDOW_END, WINDOW_START
+from benchmarks.feature_calls import FEATURES, FLOOR_START, PEER_START, PYTHON_START, WINDOW_END, WINDOW_START
 from benchmarks.timing import row, table
 from tests import phantoms
 from viewer.formats.choose import load_volume
@@ -34,6 +34,7 @@ STUDIES = {
     "brain": (((20, 256), (160, 256), (400, 512)), 240, 0),
 }
 SLICES_AT_ONCE = 100
+RUNS, LONG_SECONDS = 3, 3
 # A bare interpreter starts each, since a child inherits its parent's peak.
 STARTER = """
 import resource, subprocess, sys, time
@@ -93,7 +94,14 @@ def measured(folder, *command):
     )
     if done.returncode:
         sys.exit(done.stderr)
-    seconds, kilobytes = map(float, done.stdout.split())
+    return tuple(map(float, done.stdout.split()))
+
+
+def best_of_runs(folder, *command):
+    runs = [measured(folder, *command)]
+    while len(runs) < RUNS and runs[0][0] < LONG_SECONDS:
+        runs.append(measured(folder, *command))
+    seconds, kilobytes = min(runs)
     return f"{seconds:.{1 + (seconds < 1)}f} s, {kilobytes / 1000:,.0f} MB"
 
 
@@ -104,6 +112,7 @@ def commands(feature, given):
         "Window": feature.window and WINDOW_START + feature.window + WINDOW_END,
         "Python": feature.python and PYTHON_START + feature.python,
         "SimpleITK": feature.peer and PEER_START + feature.peer,
+        "Our libraries alone": feature.floor and FLOOR_START + feature.floor,
     }
     found = (
         {"Command line": [ROOT / "tomolens.py", *feature.command.format(**given).split()]}
@@ -136,7 +145,7 @@ def main():
                 )
             for feature in chosen:
                 for interface, command in commands(feature, places).items():
-                    cells.setdefault((feature.name, interface), []).append(measured(folder, *command))
+                    cells.setdefault((feature.name, interface), []).append(best_of_runs(folder, *command))
     table("Feature", "Through", *(("Small", "Usual", "Ten times")[size] for size in sizes))
     last = None
     for (name, interface), found in cells.items():

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from algorithms.compute import choose_device
 from algorithms.errors import InputError
-from algorithms.imaging.histogram import histogram
+from algorithms.imaging.histogram import CHUNK, histogram
 from algorithms.imaging.ranges import in_range
 from algorithms.imaging.region import Box
 from algorithms.imaging.volume import Volume
@@ -37,9 +37,14 @@ class Clustering:
     @cached_property
     def labels(self) -> np.ndarray:
         """The index of each voxel's nearest centre, or -1 where it was left out."""
-        labels = self.label(self.values)
-        if self.within is not None:
-            labels[~self.within] = -1
+        labels = np.empty(self.values.shape, np.int8)
+        values, flat = self.values.reshape(-1), labels.reshape(-1)
+        within = None if self.within is None else self.within.reshape(-1)
+        # In parts that stay in the cache for all of the comparisons.
+        for part in (slice(start, start + CHUNK) for start in range(0, values.size, CHUNK)):
+            flat[part] = self.label(values[part])
+            if within is not None:
+                flat[part] |= within[part].view(np.int8) - 1
         return labels
 
     def label(self, values: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def fcm(
     with progress_bar() as progress:
         found = cluster_volume(volume, box, clusters, fuzziness, lower, upper, device, progress)
     labels = np.zeros(volume.geometry.shape, np.uint8)
-    labels[box] = found.labels + 1
+    np.add(found.labels, 1, out=labels[box], casting="unsafe")
     _write(out, labels, volume)
     for number, center in enumerate(found.centers, 1):
         typer.echo(f"  {number}: centre {center:.6g} {volume.acquisition.units}".rstrip())
