@@ -19,11 +19,30 @@ def even_grid(geometry: Geometry) -> Geometry:
     if geometry.is_regular:
         return geometry
     steps, count = geometry.steps, geometry.shape[0]
+    # Bounded, or two slices that nearly coincide would ask for thousands.
+    most, smallest_steps = max(4 * count, 256), steps.sum() / steps.min()
     if steps.min() < 0.8 * steps.mean():
-        # Bounded, or two slices that nearly coincide would ask for thousands.
-        count = min(round(steps.sum() / steps.min()) + 1, max(4 * count, 256))
+        count = min(round(smallest_steps) + 1, most)
+    if len(dropped_slices(geometry, grid := _spread(geometry, count))):
+        # With a step below the smallest, each slice is the nearest to one of the grid.
+        return _spread(geometry, min(int(smallest_steps) + 2, most))
+    return grid
+
+
+def dropped_slices(geometry: Geometry, grid: Geometry) -> np.ndarray:
+    """The slices that come back as a neighbour after a round trip through an even grid."""
+    there, back = nearest_slices(geometry, grid), nearest_slices(grid, geometry)
+    return np.flatnonzero(back[there] != np.arange(geometry.shape[0]))
+
+
+def nearest_slices(grid: Geometry, other: Geometry) -> np.ndarray:
+    places = np.interp(grid.positions, other.positions, np.arange(other.shape[0]))
+    return np.floor(places + 0.5 + 1e-6).astype(np.intp)
+
+
+def _spread(geometry: Geometry, count: int) -> Geometry:
     origins = np.linspace(geometry.origins[0], geometry.origins[-1], count)
-    return replace(geometry, origins=origins, thickness=steps.sum() / (count - 1))
+    return replace(geometry, origins=origins, thickness=geometry.steps.sum() / (count - 1))
 
 
 def resample_evenly(volume: Volume) -> Volume:

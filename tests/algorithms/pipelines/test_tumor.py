@@ -188,3 +188,15 @@ def test_a_mark_far_wider_than_deep_is_dropped_unless_the_stack_ends_there():
         return len([*Agreement(frame, [look]).lesions(0.5)])
 
     assert [lesions(slabs) for slabs in (np.s_[20:23], np.s_[20:28], np.s_[-3:])] == [0, 1, 1]
+
+
+def test_a_picture_of_a_head_ct_is_refused(tmp_path):
+    from PIL import Image
+
+    from tests import phantoms
+    from tomolens import scan
+
+    voxels = phantoms.head().voxels
+    Image.fromarray((voxels[len(voxels) // 2].clip(0, 80) * 3).astype(np.uint8)).save(tmp_path / "a.png")
+    with pytest.raises(Refused, match="CT of a skull"):
+        analyze("tumor", scan(tmp_path).series[0].load())

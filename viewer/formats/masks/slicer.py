@@ -16,7 +16,7 @@ import numpy as np
 from algorithms.atomic import replacing
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
-from algorithms.imaging.resample import even_grid
+from algorithms.imaging.resample import dropped_slices, even_grid, nearest_slices
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
 from viewer.formats import limits
@@ -80,12 +80,6 @@ def grid_for(geometry: Geometry) -> Geometry:
     return grid
 
 
-def dropped_slices(geometry: Geometry, grid: Geometry) -> np.ndarray:
-    """The slices that come back as a neighbour after a round trip through an even grid."""
-    there, back = _nearest_slices(geometry, grid), _nearest_slices(grid, geometry)
-    return np.flatnonzero(back[there] != np.arange(geometry.shape[0]))
-
-
 def write_slicer(path: Path, layers: Sequence[Layer], geometry: Geometry, progress: Progress) -> None:
     grid, channels = grid_for(geometry), _channels(layers, progress)
     by_slice: dict[int, list[tuple[int, Sheet]]] = {}
@@ -106,7 +100,7 @@ def write_slicer(path: Path, layers: Sequence[Layer], geometry: Geometry, progre
         file.write(header + _descriptions(layers, channels, grid).encode(errors="replace") + b"\n")
         with deflating(file) as stream:
             for index, source in enumerate(
-                progress.part(0.3, 1).over(_nearest_slices(grid, geometry).tolist())
+                progress.part(0.3, 1).over(nearest_slices(grid, geometry).tolist())
             ):
                 image = np.zeros((grid.rows, grid.columns, depth), dtype)
                 for number, sheet in by_slice.get(source, ()):
@@ -115,11 +109,6 @@ def write_slicer(path: Path, layers: Sequence[Layer], geometry: Geometry, progre
                     _, rows, columns = nearest.of(index, (slice(0, grid.rows), slice(0, grid.columns)))
                     image = image[rows.clip(0, grid.rows - 1), columns.clip(0, grid.columns - 1)]
                 stream.write(image.tobytes())
-
-
-def _nearest_slices(grid: Geometry, other: Geometry) -> np.ndarray:
-    places = np.interp(grid.positions, other.positions, np.arange(other.shape[0]))
-    return np.floor(places + 0.5 + 1e-6).astype(np.intp)
 
 
 def _channels(layers: Sequence[Layer], progress: Progress) -> list[int]:

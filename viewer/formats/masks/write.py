@@ -8,7 +8,7 @@ from pathlib import Path
 
 from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
-from algorithms.imaging.resample import even_grid
+from algorithms.imaging.resample import dropped_slices, even_grid
 from algorithms.progress import SILENT, Progress
 from viewer.formats.masks import flat, slicer
 from viewer.formats.masks.dicom import seg_write
@@ -180,7 +180,7 @@ def _refusal(format: str, series: Series) -> str:
 
 def _uneven(format: str, geometry: Geometry) -> str:
     grid = slicer.grid_for(geometry) if format == "nrrd" else even_grid(geometry)
-    dropped = len(slicer.dropped_slices(geometry, grid))
+    dropped = len(dropped_slices(geometry, grid))
     loss = f", and {dropped} of them take the outlines of a neighbour" * bool(dropped)
     return (
         f"The format can't hold uneven slices ({geometry.steps.min():.3g} to {geometry.steps.max():.3g} mm "

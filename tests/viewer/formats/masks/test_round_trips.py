@@ -160,20 +160,20 @@ def test_an_enhanced_image_is_referred_to_by_frame(tmp_path, format):
     assert frames == [order.index(2) + 1, order.index(3) + 1]
 
 
-def test_slices_that_an_even_grid_would_drop_are_announced_and_kept_by_slicers_format(tmp_path):
-    depths = np.cumsum([4] * 15 + [5] * 15)
+@pytest.mark.parametrize("seed", range(12))
+def test_no_slice_of_a_nearly_even_stack_is_dropped(tmp_path, seed):
+    depths = np.cumsum(np.sort(np.random.default_rng(seed).choice([4, 4.5, 5], 30)))
     dicom_files.write_series(
         tmp_path / "image", dicom_files.ramp(30, 4, 30), origins=np.outer(depths, (0, 0, 1))
     )
     (series,) = scan(tmp_path / "image").series
     mask = np.eye(30, dtype=bool)[:, None].repeat(4, 1)
 
-    assert round_trip(tmp_path, "nrrd", [layer(mask)], series).layers == [layer(mask)]
-    (back,) = round_trip(tmp_path, "nifti", [layer(mask)], series).layers
-    changed = int((dense(back, mask.shape) != mask).any((1, 2)).sum())
+    for format in ("nrrd", "nifti"):
+        (back,) = round_trip(tmp_path, format, [layer(mask)], series).layers
+        assert np.array_equal(dense(back, mask.shape), mask)
     (caution,) = export_cautions("nifti", [layer(mask)], series)
-    assert "uneven slices (4 to 5 mm apart)" in caution
-    assert (f"{changed} of them take" in caution) == (changed > 0)
+    assert "uneven slices (4 to 5 mm apart)" in caution and "of them take" not in caution
 
 
 @pytest.mark.parametrize("count", [1, 3])
