@@ -50,7 +50,7 @@ def save_as(monkeypatch):
 
         for name in ("getSaveFileName", "getOpenFileName"):
             monkeypatch.setattr(QFileDialog, name, dialog)
-        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        monkeypatch.setattr("viewer.ui.dialogs.prompts.choose_folder", lambda *_: str(path))
         return suggested
 
     return answer

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton, QToolButton
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QLineEdit, QPushButton, QToolButton
 
 from tests.phantoms import places
 from viewer.model.painting import Mode
+from viewer.ui.dialogs.tables import PresetsDialog
 from viewer.ui.panels.tool_options import FORMS
 
 
@@ -136,3 +137,36 @@ def test_a_narrow_window_keeps_every_drawing_tool_in_reach(balls):
     balls.window.resize(1360, 800)
     balls.settle()
     assert actions["tool.pan"] in shown()
+
+
+def test_what_is_typed_after_add_names_the_new_row(balls):
+    balls.choose("presets")
+    dialog = balls.window.findChild(PresetsDialog)
+    before = dialog.rows()
+    balls.click_on(next(b for b in dialog.findChildren(QPushButton) if b.text().startswith("Add")))
+    QTest.keyClicks(dialog.table.findChild(QLineEdit), "Angio")
+    assert dialog.rows()[:-1] == before and dialog.rows()[-1][0] == "Angio"
+
+
+def test_clusters_that_are_confirmed_while_they_are_computed_are_kept(balls):
+    balls.tools.clusters.count = 3
+    balls.press("C")
+    form(balls, "fcm").fuzziness.setValue(2.5)
+    form(balls, "fcm").new.click()
+    assert len(balls.settle().segments) == 3
+
+
+def test_a_folder_that_is_typed_is_the_one_chosen(balls, tmp_path):
+    (wanted := tmp_path / "a" / "out").mkdir(parents=True)
+
+    def type_path():
+        dialog = QApplication.activeModalWidget()
+        dialog.activateWindow()
+        QTest.qWaitForWindowActive(dialog)
+        field = dialog.findChild(QLineEdit, "fileNameEdit")
+        field.setFocus()
+        QTest.keyClicks(field, str(wanted), delay=3)
+        dialog.accept()
+
+    QTimer.singleShot(100, type_path)
+    assert balls.window.prompts.folder("Choose") == wanted

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.archives import MARKER, head_study
+from viewer.formats.masks.layer import Label
 from viewer.formats.table import read_table
 from viewer.ui.dialogs.export_all import ExportAllDialog
 
@@ -50,6 +51,36 @@ def test_a_second_export_has_a_folder_of_its_own(reviewed, monkeypatch, save_as,
     (tmp_path / "masks").mkdir()
     export(reviewed, monkeypatch, save_as, tmp_path, choose)
     rows = read_table(tmp_path / "masks-2" / "segments.csv", "mask")
-    assert [row.text("state") for row in rows] == ["done", "in progress"]
+    assert [row.text("state") for row in rows] == ["done", "done", "in progress"]
+    assert not rows[1].text("mask") and rows[1].text("note").startswith("There are no segments")
     assert all(row.text("source").startswith(str(tmp_path / "in")) and not row.text("image") for row in rows)
-    assert "Left out 1: There are no segments" in reviewed.messages[-1]
+    assert "1 series got no mask" in reviewed.messages[-1]
+
+
+def test_findings_that_came_after_a_study_was_done_stay_out(reviewed, monkeypatch, save_as, tmp_path):
+    reviewed.press("Ctrl+F5")
+    export(reviewed, monkeypatch, save_as, tmp_path)
+    rows = read_table(tmp_path / "masks" / "segments.csv", "mask")
+    counts = [np.count_nonzero(nibabel.load(tmp_path / "masks" / row.text("mask")).dataobj) for row in rows]
+    assert sorted(counts) == [0, reviewed.drawn] and "nobody has reviewed" in reviewed.messages[-1]
+
+
+def test_a_value_means_one_thing_in_every_mask(desk, monkeypatch, save_as, tmp_path):
+    for number in range(2):
+        head_study(tmp_path / "in", number)
+    desk.open(tmp_path / "in").press("B")
+    for names in (["Catheter", "Subdural", "Subdural 2"], ["Subdural", "Drain", "Catheter"]):
+        for number, name in enumerate(names):
+            desk.press("Ctrl+N")
+            desk.drag(desk.document.cursor + np.array([20 * number, 0, 0]))
+            desk.editor.rename(desk.editor.segment.id, name)
+        desk.press("Ctrl+Return")
+    desk.workspace.settings.labels = [Label("Drain", 1, "#ffffff"), Label("Subdural", 5, "#ff0000")]
+    export(desk, monkeypatch, save_as, tmp_path)
+    rows = read_table(tmp_path / "masks" / "segments.csv", "mask")
+    assert [row.number("value") for row in rows] == [2, 5, 5, 5, 1, 2]
+    for mask in {row.text("mask") for row in rows}:
+        labels = np.asarray(nibabel.load(tmp_path / "masks" / mask).dataobj)
+        for value in (1, 2, 5):
+            own = (r.number("voxels") for r in rows if (r.text("mask"), r.number("value")) == (mask, value))
+            assert np.count_nonzero(labels == value) == sum(own)

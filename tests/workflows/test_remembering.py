@@ -110,9 +110,9 @@ def test_an_alignment_holds_through_planes_and_runs_until_it_is_undone(new_desk,
     assert "View > Compare" in desk.hint
     desk.choose("align")
     assert is_aligned(desk)
-    for keys in (["Alt+3"], ["Ctrl+0"], ["Ctrl+1", "Ctrl+3"]):
+    for keys in (["Alt+3"], ["Ctrl+0"], ["Ctrl+4", "Ctrl+2", "Ctrl+3"]):
         desk.press(*keys)
-        assert is_aligned(desk)
+        assert is_aligned(desk) and desk.views.panes[1].scale == pytest.approx(desk.views.panes[0].scale)
     desk.press("Shift+W", "4")
     assert desk.views.panes[0].window == desk.views.panes[1].window
     desk.close()

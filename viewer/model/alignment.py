@@ -38,12 +38,13 @@ class Alignment:
         """For each series, those for which its stored alignment has been looked for."""
 
     def pair(self) -> tuple[Pane, Pane] | None:
-        """The pane to align and the one to align it to: the active one to the first, or the second to it."""
+        """The pane to align and the one to align it to. It is the earlier study that is moved."""
         shown = [pane for pane in self._views.panes if pane.document]
-        others = [pane for pane in shown if pane.document is not shown[0].document]
-        return (
-            (self._views.active if self._views.active in others else others[0], shown[0]) if others else None
-        )
+        if not (others := [pane for pane in shown if pane.document is not shown[0].document]):
+            return None
+        other, first = self._views.active if self._views.active in others else others[0], shown[0]
+        dates = [pane.document.series.study.date for pane in (first, other) if pane.document]
+        return (first, other) if "" < dates[0] < dates[1] else (other, first)
 
     def align_by_hand(self) -> None:
         """Take the two crosshairs to mark the same anatomy."""

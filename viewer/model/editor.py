@@ -259,18 +259,10 @@ class Editor:
             document.edit(f"Mark as {state}", lambda work: replace(work, state=state))
 
     def adopt_labels(self) -> None:
-        """Give the segments that have a listed name that label's colour and value."""
-
-        def adopted(work: Work) -> Work:
-            before, listed = work, self.views.settings.labels
-            for segment in before.segments:
-                label = Label(segment.name, segment.value, segment.colour)
-                fresh = labels.new_segment(work.without(segment.id), listed, label)
-                work = work.with_segments(replace(segment, colour=fresh.colour, value=fresh.value))
-            return before if work == before else work
-
         if self.document:
-            self.document.edit("Apply the label list", adopted)
+            self.document.edit(
+                "Apply the label list", lambda work: labels.with_labels(work, self.views.settings.labels)
+            )
 
 
 def _as_phrase(steps: Sequence[Step]) -> str:

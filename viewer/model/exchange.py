@@ -14,7 +14,7 @@ from viewer.jobs.lanes import Job
 from viewer.model.autosave import merge
 from viewer.model.document import Document
 from viewer.model.editor import Editor
-from viewer.model.findings import layer_of
+from viewer.model.findings import layers_of
 from viewer.model.message import Message
 from viewer.model.overlay import preview_of
 from viewer.model.reporting import ruled
@@ -54,16 +54,18 @@ class Exchange:
         if not (document := self._editor.document):
             return
         checked, series = document.work, document.series
-        layers = [layer_of(each) for each in checked.segments if not each.rejected]
+        from viewer.formats.masks.write import MASK_FORMATS, export_cautions, write_mask
+
+        kept, merge = (
+            [each for each in checked.segments if not each.rejected],
+            not MASK_FORMATS[format].keeps_overlaps,
+        )
+        layers = layers_of(kept, self._editor.views.settings.labels, merge)
 
         def check(_: Progress) -> list[str]:
-            from viewer.formats.masks.write import export_cautions
-
             return export_cautions(format, layers, series)
 
         def write(progress: Progress) -> list[str]:
-            from viewer.formats.masks.write import write_mask
-
             return write_mask(path, format, layers, series, progress)
 
         def export(cautions: list[str]) -> None:
@@ -71,7 +73,7 @@ class Exchange:
                 # What was said, and what would be written, is of the segments as they were.
                 self.export_mask(path, format, cautions)
             else:
-                self.write("Exporting the mask", write, f"Exported {plural(len(layers), 'segment')}.")
+                self.write("Exporting the mask", write, f"Exported {plural(len(kept), 'segment')}.")
 
         def ask(cautions: list[str]) -> None:
             if set(cautions) <= set(agreed):
@@ -134,10 +136,12 @@ class Exchange:
         self._write_from_autosaves("Exporting training data", write)
 
     def export_all(self, folder: Path, options: Options, series: Sequence[Series]) -> None:
-        def write(progress: Progress) -> list[str]:
-            from viewer.model.mask_set import export_masks
+        labels = list(self._editor.views.settings.labels)
 
-            return export_masks(folder, options, series, progress)
+        def write(progress: Progress) -> list[str]:
+            from viewer.model.mask_set import MaskSet
+
+            return MaskSet(folder, options, labels).export(series, progress)
 
         self._write_from_autosaves("Exporting the masks", write)
 
@@ -151,7 +155,7 @@ class Exchange:
         def done(notes: list[str] | None) -> None:
             then()
             if notes:
-                self._tell(Message(" ".join([success, *notes]).strip()))
+                self._tell(Message(" ".join([success, *notes]).strip(), topic="export"))
             else:
                 self._editor.hint(success)
 

@@ -12,7 +12,7 @@ from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import Finding, Result, Status
 from viewer.formats.masks.layer import Label, Layer
-from viewer.model.labels import new_segment, numbered
+from viewer.model.labels import listed, new_segment, numbered, with_labels
 from viewer.model.work import PALETTE, Proposal, Review, Segment, Shortlist, Work
 
 SAME_FINDING_DICE = 0.5
@@ -144,6 +144,17 @@ def layer_of(segment: Segment) -> Layer:
     )
     made_by = f"Tomolens {said.task} {said.model}" if said else ""
     return Layer(label, segment.voxels, made_by, bool(said and segment.voxels != said.voxels), concept)
+
+
+def layers_of(segments: Sequence[Segment], labels: Sequence[Label], merge: bool) -> list[Layer]:
+    """With the label list's values. A label map can hold a value once, so there its segments `merge`."""
+    layers: dict[object, Layer] = {}
+    for segment in with_labels(Work(tuple(segments)), labels).segments:
+        layer, label = layer_of(segment), listed(segment.name, labels) if merge else None
+        if earlier := layers.get(label):
+            layer = replace(earlier, voxels=earlier.voxels | layer.voxels)
+        layers[label or segment.id] = replace(layer, label=label or layer.label)
+    return list(layers.values())
 
 
 def reviewed(segment: Segment, review: Review) -> Segment:

@@ -20,6 +20,11 @@ def category_of(name: str) -> str:
     return next((key for key, title in CATEGORIES.items() if plain in (key, title.casefold())), "")
 
 
+def common_name(name: str) -> str:
+    """Without the number that tells findings of one class apart."""
+    return CATEGORIES.get(category_of(name), name)
+
+
 def listed(name: str, labels: Sequence[Label]) -> Label | None:
     """By name; or, for a numbered finding such as "Subdural 2", by its class."""
     exact = (label for label in labels if label.name.casefold() == name.casefold())
@@ -62,3 +67,14 @@ def renamed(work: Work, labels: Sequence[Label], segment: Segment, name: str) ->
     return replace(
         segment, name=name, colour=fresh.colour, value=fresh.value, category=fresh.category, touched=True
     )
+
+
+def with_labels(work: Work, labels: Sequence[Label]) -> Work:
+    """Segments with a listed name get its colour and value, and the others give up a value that is listed."""
+    before = work
+    for segment in before.segments if labels else ():
+        fresh = new_segment(
+            work.without(segment.id), labels, Label(segment.name, segment.value, segment.colour)
+        )
+        work = work.with_segments(replace(segment, colour=fresh.colour, value=fresh.value))
+    return before if work == before else work

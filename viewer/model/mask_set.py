@@ -4,21 +4,39 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from algorithms.errors import InputError
+from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.measure import volume_ml
 from algorithms.progress import Progress
+from viewer.formats.masks.layer import Label
 from viewer.formats.masks.write import MASK_FORMATS, lost_overlaps, write_mask
 from viewer.formats.series import Series
 from viewer.formats.table import write_table
 from viewer.formats.write import write_image
 from viewer.model.autosave import load_work
-from viewer.model.findings import layer_of, review_of
+from viewer.model.findings import layers_of, review_of
+from viewer.model.labels import common_name, listed
+from viewer.model.message import Message
 from viewer.model.wording import plural
+from viewer.model.work import Segment
 
-COLUMNS = ("mask", "image", "state", "segment", "voxels", "volume_ml", "review", "note", "source")
+COLUMNS = (
+    "series",
+    "mask",
+    "image",
+    "state",
+    "segment",
+    "value",
+    "voxels",
+    "volume_ml",
+    "review",
+    "note",
+    "source",
+)
 Row = dict[str, object]
 
 
@@ -28,70 +46,87 @@ class Options(NamedTuple):
     sources: bool = False
 
 
-def export_masks(parent: Path, options: Options, series: Sequence[Series], progress: Progress) -> list[str]:
-    """Into a new folder, so that nothing is overwritten and nothing stale is mixed in. Returns a summary."""
-    folder = _new_folder(parent)
-    rows: list[Row] = []
-    overlapping, left_out, exported = 0, Counter[str](), set[object]()
-    try:
-        for number, each in enumerate(series):
-            part = progress.part(number / len(series), (number + 1) / len(series))
-            try:
-                new, overlaps = _export(folder, options, each, part)
-            except InputError as error:
-                left_out[str(error)] += 1
-                continue
-            # Two copies of one series share their work.
-            if new[0]["mask"] not in exported:
-                exported.add(new[0]["mask"])
-                rows, overlapping = rows + new, overlapping + overlaps
-    finally:
-        columns = COLUMNS if options.sources else COLUMNS[:-1]
-        write_table(folder / "segments.csv", columns, ([row.get(name) for name in columns] for row in rows))
-    notes = sum(bool(row.get("note")) for row in {row["mask"]: row for row in rows}.values())
-    summary = [f"Exported {plural(len(exported), 'mask')} to {folder}."]
-    summary += [f"In {overlapping:,}, segments overlap, which this format can't hold."] * bool(overlapping)
-    summary += [f"segments.csv has notes on {notes:,}."] * bool(notes)
-    return summary + [f"Left out {count}: {reason}" for reason, count in left_out.items()]
+class MaskSet:
+    """One export. It has a new folder, so that nothing is overwritten and nothing stale is mixed in."""
 
+    def __init__(self, parent: Path, options: Options, labels: Sequence[Label]) -> None:
+        names = (f"masks-{number}" if number > 1 else "masks" for number in count(1))
+        self._folder = next(parent / name for name in names if not (parent / name).exists())
+        self._options, self._labels = options, list(labels)
+        self._rows: dict[object, list[Row]] = {}
+        """By fingerprint, since two copies of one series share their work."""
+        self._remarks = Counter[str]()
 
-def _new_folder(parent: Path) -> Path:
-    names = ("masks", *(f"masks-{number}" for number in range(2, len(list(parent.glob("masks*"))) + 2)))
-    folder = next(parent / name for name in names if not (parent / name).exists())
-    folder.mkdir(parents=True)
-    return folder
+    def export(self, series: Sequence[Series], progress: Progress) -> list[str]:
+        """Returns a summary."""
+        self._folder.mkdir(parents=True)
+        try:
+            for number, each in enumerate(series):
+                about: Row = {"source": str(each.files[0] if len(each.files) == 1 else each.files[0].parent)}
+                try:
+                    self._add(each, about, progress.part(number / len(series), (number + 1) / len(series)))
+                except InputError as error:
+                    # An error begins with its file, whose path may hold a name.
+                    reason = Message(str(error)).without_paths.removeprefix("A file: ")
+                    self._rows[about.get("series", each)] = [about | {"note": reason}]
+                    self._remarks[f"got no mask. {reason}"] += 1
+        finally:
+            columns = COLUMNS if self._options.sources else COLUMNS[:-1]
+            cells = ([row.get(name) for name in columns] for rows in self._rows.values() for row in rows)
+            write_table(self._folder / "segments.csv", columns, cells)
+        written = sum("mask" in rows[0] for rows in self._rows.values())
+        remarks = [f"{number:,} series {remark}" for remark, number in self._remarks.items()]
+        return [f"Exported {plural(written, 'mask')} to {self._folder}.", *remarks]
 
-
-def _export(folder: Path, options: Options, series: Series, progress: Progress) -> tuple[list[Row], bool]:
-    """Also whether overlaps were lost."""
-    kind = MASK_FORMATS[options.format]
-    volume, work = load_work(series, progress.part(0, 0.4))
-    if not work:
-        raise InputError("Its saved work could not be found.")
-    segments = [each for each in work.segments if not each.rejected]
-    layers, name = [*map(layer_of, segments)], volume.fingerprint[:12]
-    about: Row = {"mask": f"labels/{name}{kind.suffix}", "state": str(work.state)}
-    path = folder / str(about["mask"])
-    try:
-        notes = write_mask(path, options.format, layers, series, progress.part(0.4, 0.7))
-    except InputError as error:
-        # Without the file's name, like refusals are counted together.
-        raise InputError(str(error).removeprefix(f"{path}: ")) from error
-    if options.images and series.acquisition.may_show_text:
-        notes.append("The image was left out, since its pixels may show the patient's name.")
-    elif options.images:
-        about["image"] = f"images/{name}.nii.gz"
-        write_image(folder / str(about["image"]), volume)
-    about["note"] = " ".join(notes)
-    about["source"] = str(series.files[0] if len(series.files) == 1 else series.files[0].parent)
-    rows = [
-        about
-        | {"segment": each.name, "voxels": each.voxels.count, "review": review_of(each)}
-        | (
-            {"volume_ml": round(volume_ml(each.voxels.region(), volume.geometry), 4)}
-            if volume.geometry.has_scale
-            else {}
+    def _add(self, series: Series, about: Row, progress: Progress) -> None:
+        format, kind = self._options.format, MASK_FORMATS[self._options.format]
+        volume, work = load_work(series, progress.part(0, 0.4))
+        about["series"] = name = volume.fingerprint[:12]
+        if name in self._rows:
+            return
+        if not work:
+            raise InputError("Its saved work could not be found.")
+        about["state"] = str(work.state)
+        segments = [each for each in work.segments if not (each.rejected or each.undecided)]
+        values = [self._label_for(each).value for each in segments]
+        layers, mask = (
+            layers_of(segments, self._labels, not kind.keeps_overlaps),
+            f"labels/{name}{kind.suffix}",
         )
-        for each in segments
-    ]
-    return rows or [about], bool(lost_overlaps(options.format, layers))
+        notes = write_mask(self._folder / mask, format, layers, series, progress.part(0.4, 0.7))
+        about["mask"] = mask
+        if self._options.images and series.acquisition.may_show_text:
+            notes.append("The image was left out, since its pixels may show the patient's name.")
+        elif self._options.images:
+            write_image(self._folder / (image := f"images/{name}.nii.gz"), volume)
+            about["image"] = image
+        if unreviewed := sum(each.undecided for each in work.segments):
+            notes.append(f"{plural(unreviewed, 'finding')} that nobody has reviewed: left out.")
+            self._remarks["had findings that nobody has reviewed, which were left out."] += 1
+        if lost_overlaps(format, layers):
+            self._remarks["had overlapping segments, which this format can't hold."] += 1
+        about["note"] = " ".join(notes)
+        self._rows[name] = [
+            about | _figures(each, volume.geometry) | {"value": value}
+            for each, value in zip(segments, values, strict=True)
+        ] or [about]
+
+    def _label_for(self, segment: Segment) -> Label:
+        """A name that is not listed gets a value too, so that each value means one thing in the whole set."""
+        if not (label := listed(segment.name, self._labels)):
+            taken = {each.value for each in self._labels}
+            label = Label(
+                common_name(segment.name), next(n for n in count(1) if n not in taken), segment.colour
+            )
+            self._labels.append(label)
+        return label
+
+
+def _figures(segment: Segment, geometry: Geometry) -> Row:
+    size = round(volume_ml(segment.voxels.region(), geometry), 4) if geometry.has_scale else None
+    return {
+        "segment": segment.name,
+        "voxels": segment.voxels.count,
+        "volume_ml": size,
+        "review": review_of(segment),
+    }

@@ -13,6 +13,8 @@ class Message:
     """Buttons by title: the suggested one first, and last the one that changes nothing."""
     about: object = None
     """The open series that a question is about. It is withdrawn when another becomes active."""
+    topic: str = ""
+    """A message takes the place of an earlier one on its topic."""
 
     @property
     def without_paths(self) -> str:

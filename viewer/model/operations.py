@@ -8,7 +8,6 @@ from types import ModuleType
 
 import numpy as np
 
-from algorithms.errors import InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.region import Region
 from algorithms.imaging.voxel_set import VoxelSet
@@ -181,9 +180,7 @@ class Operations:
             return
 
         def work(_: Progress) -> list[VoxelSet]:
-            if not (pieces := pieces_of(segment.voxels.region(), document.geometry)):
-                raise InputError(f"{segment.name} would stay in one piece.")
-            return [VoxelSet.of(piece) for piece in pieces]
+            return [VoxelSet.of(piece) for piece in pieces_of(segment.voxels.region(), document.geometry)]
 
         def split(work: Work, pieces: list[VoxelSet]) -> Work:
             for piece in pieces:
@@ -212,7 +209,9 @@ class Operations:
 
         def apply(pieces: list[VoxelSet]) -> None:
             document.edit(title, lambda now: split(now, pieces))
-            if len(pieces) + 1 == MAX_PIECES:
+            if not pieces:
+                editor.hint(f"{segment.name} stays in one piece.")
+            elif len(pieces) + 1 == MAX_PIECES:
                 editor.hint(f"These are the {MAX_PIECES} largest. Any smaller ones stay in {segment.name}.")
 
         editor.jobs.tools.submit(Job(title, work, apply))

@@ -200,6 +200,12 @@ class Views:
         for pane in self.panes if self.settings.link_zoom else []:
             self.match_zoom(pane, leader)
 
+    def note_resized(self) -> None:
+        """A zoom is relative to its pane's size, which a new layout changes after the planes were matched."""
+        for pane in self.panes:
+            if leader := self._leader_of(pane):
+                self.match_zoom(pane, leader)
+
     def match_zoom(self, pane: Pane, leader: Pane) -> None:
         if pane is leader or not (pane.document and leader.document):
             return

@@ -52,9 +52,11 @@ class NumberField(QDoubleSpinBox):
         self._away.watch()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        """Tab goes round the numbers in view. Anywhere else, the digits that follow would be commands."""
+        """Tab goes round the numbers of its form. Anywhere else, the digits that follow would be commands."""
         fields = [
-            each for each in self.window().findChildren(NumberField) if each.isVisible() and each.isEnabled()
+            each
+            for each in (self.parentWidget() or self).findChildren(NumberField)
+            if each.isVisible() and each.isEnabled()
         ]
         fields.sort(key=lambda each: each.mapToGlobal(QPoint()).toTuple()[::-1])
         if self in fields:

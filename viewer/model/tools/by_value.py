@@ -51,6 +51,8 @@ class ValueTool(Tool):
         super().__init__(editor)
         self.document: Document | None = None
         self.lower, self.upper = 0.0, 1.0
+        self._wanted: bool | None = None
+        """Whether as new segments, if the user has confirmed what is still being computed."""
 
     def enter(self) -> None:
         document = self.editor.document
@@ -137,7 +139,6 @@ class Growing(ValueTool):
         self.grown: VoxelSet | None = None
         self.size = ""
         self._first_range = 0.0, 1.0
-        self._wanted: bool | None = None
 
     def pressed(self, pointer: Pointer) -> None:
         from algorithms.segmentation.seeds import range_around

@@ -62,7 +62,7 @@ class Clusters(ValueTool, Windowing):
         window, volume, box = self.views.active.window, self.document.volume, self.box
         lower, upper = (window.low, window.high) if self.in_window else (-np.inf, np.inf)
         settings = self.count, self.fuzziness, lower, upper, self._device
-        self._box = box
+        self._box, self._wanted = box, None
 
         def cluster(progress: Progress) -> Clustering:
             from algorithms.segmentation.fcm import cluster_volume
@@ -74,6 +74,8 @@ class Clusters(ValueTool, Windowing):
                 self.kept, self.soft = set(range(len(clustering.centers))), None
             self.clustering, self.problem, self.lower, self.upper = clustering, "", lower, upper
             self.redraw()
+            if self._wanted is not None:
+                self.apply(self._wanted)
 
         def failed(error: Exception) -> None:
             self.clustering, self.problem = None, explain(error)
@@ -122,7 +124,8 @@ class Clusters(ValueTool, Windowing):
         ):
             return
         if self.editor.jobs.find(self):
-            self.editor.hint("The clusters are still being computed.")
+            # What is kept must be the clusters for the options as they are now.
+            self._wanted = new
             return
         volume, box, kept, lower, upper = (
             document.volume,

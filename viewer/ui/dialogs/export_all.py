@@ -13,7 +13,7 @@ from viewer.ui import widgets as w
 
 
 class ExportAllDialog(QDialog):
-    def __init__(self, parent: QWidget, library: Library) -> None:
+    def __init__(self, parent: QWidget, library: Library, last: Options | None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export the masks of all studies")
         worklist = library.worklist
@@ -26,7 +26,9 @@ class ExportAllDialog(QDialog):
         self.images = w.check("With the images, as NIfTI", self._refresh)
         self.sources = w.check("With the path of each source in the table", self._refresh)
         self.unfinished.setChecked(not self._done)
-        self.images.setChecked(True)
+        format, images, _ = last or Options()
+        self.format.setCurrentIndex(list(MASK_FORMATS).index(format))
+        self.images.setChecked(images)
         self._identity, self._export = w.label(wrap=True), w.button("", self.accept, "primary")
         self._export.setDefault(True)
         choices = w.row(w.label("Format"), self.format), self.unfinished, self.images, self.sources

@@ -16,6 +16,7 @@ from viewer.reports.kinds import REPORT_FORMATS
 from viewer.ui.pictures import save_picture
 
 if TYPE_CHECKING:
+    from viewer.model.mask_set import Options
     from viewer.reports.key_images import KeyImage
     from viewer.ui.main_window import MainWindow
 
@@ -26,6 +27,7 @@ class FileRequests:
     def __init__(self, window: MainWindow) -> None:
         self._window, self._workspace, self._prompts = window, window.workspace, window.prompts
         self._editor, self._exchange = self._workspace.editor, self._workspace.exchange
+        self._export_options: Options | None = None
 
     def open_folder(self, add: bool = False) -> None:
         if folder := self._prompts.folder("Add a folder" if add else "Open a folder"):
@@ -92,8 +94,9 @@ class FileRequests:
         from viewer.ui.dialogs.export_all import ExportAllDialog
 
         if self._reviewed():
-            dialog = ExportAllDialog(self._window, self._workspace.library)
+            dialog = ExportAllDialog(self._window, self._workspace.library, self._export_options)
             if dialog.exec() and (folder := self._prompts.folder("Export the masks into", to_save=True)):
+                self._export_options = dialog.options
                 self._exchange.export_all(folder, dialog.options, dialog.series)
             dialog.deleteLater()
 

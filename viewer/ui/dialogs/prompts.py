@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QListView, QMessageBox
 
 if TYPE_CHECKING:
     pass
@@ -59,7 +59,7 @@ class Prompts:
 
     def folder(self, title: str, to_save: bool = False) -> Path | None:
         start = self._recent.saved_in if to_save else self._recent.opened_in
-        if not (folder := QFileDialog.getExistingDirectory(self._window, title, str(start))):
+        if not (folder := choose_folder(self._window, title, start)):
             return None
         if to_save:
             self._recent.note_saved_in(Path(folder))
@@ -88,3 +88,15 @@ class Prompts:
                 return None
         self._recent.note_saved_in(path.parent)
         return path, key
+
+
+def choose_folder(parent: QWidget, title: str, start: Path) -> str:
+    dialog = QFileDialog(parent, title, str(start), fileMode=QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    # Qt's own dialog selects each folder that a path passes as it is typed, and would return one of those.
+    name, listed = dialog.findChild(QLineEdit, "fileNameEdit"), dialog.findChild(QListView, "listView")
+    if name and listed:
+        name.textEdited.connect(listed.selectionModel().reset, Qt.ConnectionType.QueuedConnection)
+    chosen = dialog.selectedFiles()[0] if dialog.exec() else ""
+    dialog.deleteLater()
+    return chosen

@@ -53,7 +53,11 @@ class SurfaceWindow(QDialog):
         self._geometry: Geometry | None = None
         self.scene, self._note = _Scene(), w.label(role="small")
         self._is_aimed = False
-        buttons = w.button("Selected", self._aim_at_selected, "link"), w.button("All", self._aim, "link")
+        self._letters: list[tuple[np.ndarray, gl.GLTextItem]] = []
+        buttons = (
+            w.button("Zoom to selected", self._aim_at_selected, "link"),
+            w.button("Zoom to all", self._aim, "link"),
+        )
         layout = w.column(self.scene, w.row(self._note, None, *buttons, margin=6), spacing=0)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -98,6 +102,8 @@ class SurfaceWindow(QDialog):
             low, high = points.min(0), points.max(0)
             reach = max(2.4 * float(np.linalg.norm(high - low)), NEAREST_MM)
             self.scene.setCameraPosition(Vector(*((low + high) / 2).tolist()), reach)
+            for side, letter in self._letters:
+                letter.setData(pos=(low + high) / 2 + 0.22 * reach * side)
 
     def _aim_at_selected(self) -> None:
         if segment := self._workspace.editor.segment:
@@ -121,6 +127,7 @@ class SurfaceWindow(QDialog):
         self._geometry, self._is_aimed = geometry, False
         self.scene.clear()
         self.scene.surfaces.clear()
+        self._letters.clear()
         if geometry is None:
             return
         corners = geometry.corners()
@@ -132,9 +139,11 @@ class SurfaceWindow(QDialog):
             )
         )
         for side in (*np.eye(3), *-np.eye(3)) if geometry.has_orientation else ():
-            self.scene.addItem(
-                gl.GLTextItem(pos=centre + 0.55 * extent * side, text=letters(side), color=QColor("#f2e6a7"))
+            letter = gl.GLTextItem(
+                pos=centre + 0.55 * extent * side, text=letters(side), color=QColor("#f2e6a7")
             )
+            self._letters.append((side, letter))
+            self.scene.addItem(letter)
         self.scene.opts["fov"] = 30
         self.scene.setCameraPosition(Vector(*centre), 1.8 * float(np.linalg.norm(extent)), 15, -70)
 

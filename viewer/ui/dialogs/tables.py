@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from itertools import count
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QColorDialog,
     QDialog,
-    QFileDialog,
     QHeaderView,
     QTableWidget,
     QTableWidgetItem,
@@ -20,9 +19,11 @@ from PySide6.QtWidgets import (
 from algorithms.errors import InputError, explain
 from algorithms.imaging.windows import PRESETS, Window
 from viewer.formats.masks.layer import Label
+from viewer.model.labels import common_name
 from viewer.model.work import PALETTE
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
+from viewer.ui.dialogs.prompts import Prompts
 from viewer.ui.panels.item_list import swatch
 
 MAX_PRESETS = 9
@@ -67,6 +68,11 @@ class TableDialog(QDialog):
                 row, column, QTableWidgetItem(f"{cell:g}" if isinstance(cell, float) else str(cell))
             )
 
+    def add_and_name(self, *cells: object) -> None:
+        self.add(*cells)
+        self.table.setCurrentCell(self.table.rowCount() - 1, 0)
+        self.table.edit(self.table.currentIndex())
+
     def rows(self) -> list[list[str]]:
         self.table.setCurrentCell(-1, -1)
         cells = (
@@ -99,7 +105,7 @@ class TableDialog(QDialog):
 class PresetsDialog(TableDialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         buttons: dict[str, Callable[[], object]] = {
-            "Add the current window": lambda: self.add(
+            "Add the current window": lambda: self.add_and_name(
                 f"Preset {self.table.rowCount() + 1}", *workspace.views.active.window
             ),
             "Restore the defaults": lambda: self._fill(PRESETS),
@@ -146,6 +152,7 @@ class LabelsDialog(TableDialog):
         }
         super().__init__(parent, "Label list", about, ["Name", "Value", "Colour"], buttons)
         self._workspace = workspace
+        self._prompts = Prompts(self, workspace.library.recent)
         self.table.verticalHeader().hide()
         self.table.itemChanged.connect(self._show_colour)
         self.table.itemDoubleClicked.connect(self._choose_colour)
@@ -178,28 +185,30 @@ class LabelsDialog(TableDialog):
             )
 
     def _add_new(self) -> None:
-        number = self.table.rowCount()
-        self.add(f"Label {number + 1}", number + 1, PALETTE[number % len(PALETTE)])
+        taken = {item.text() for row in range(self.table.rowCount()) if (item := self.table.item(row, 1))}
+        value = next(n for n in count(1) if str(n) not in taken)
+        self.add_and_name(f"Label {value}", value, PALETTE[(value - 1) % len(PALETTE)])
 
     def _add_segments(self) -> None:
         names = {row[0].casefold() for row in self.rows()}
         for segment in self._workspace.editor.work.segments:
-            if not segment.rejected and segment.name.casefold() not in names:
-                names.add(segment.name.casefold())
-                self.add(segment.name, segment.value, segment.colour)
+            name = common_name(segment.name)
+            if not segment.rejected and name.casefold() not in names:
+                names.add(name.casefold())
+                self.add(name, segment.value, segment.colour)
 
     def _import(self) -> None:
         from viewer.formats.masks.labels import read_labels
 
-        if path := QFileDialog.getOpenFileName(self, "Import an ITK-SNAP label file")[0]:
-            self._fill(read_labels(Path(path)))
+        if path := self._prompts.file("Import an ITK-SNAP label file"):
+            self._fill(read_labels(path))
 
     def _export(self) -> None:
         from viewer.formats.masks.labels import write_labels_file
 
         labels = self._labels()
-        if path := QFileDialog.getSaveFileName(self, "Export an ITK-SNAP label file", "labels.txt")[0]:
-            write_labels_file(Path(path), labels)
+        if chosen := self._prompts.new_file("Export the labels", "labels", {"": ("ITK-SNAP labels", ".txt")}):
+            write_labels_file(chosen[0], labels)
 
     def _show_colour(self, item: QTableWidgetItem) -> None:
         if item.column() == 2 and QColor.isValidColorName(item.text()):

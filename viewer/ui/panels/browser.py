@@ -207,7 +207,10 @@ class _Delegate(QStyledItemDelegate):
             - height * (1 + bool(entry.detail) + bool(verdict and entry.kind == "series")) // 2
         )
         font.setWeight(QFont.Weight.DemiBold if entry.kind == "patient" else QFont.Weight.Normal)
-        self._write(painter, font, "text", QRect(box.left(), top, box.width(), height), entry.title)
+        # A verdict takes the line that had the date.
+        is_dated = verdict and entry.kind == "study" and self._workspace.views.shows_identity
+        title = f"{entry.series[0].study.date} {entry.title}".strip() if is_dated else entry.title
+        self._write(painter, font, "text", QRect(box.left(), top, box.width(), height), title)
         font.setWeight(QFont.Weight.Normal)
         font.setPixelSize(11)
         line = QRect(box.left(), top + height, box.width(), height)

@@ -30,7 +30,11 @@ class Messages(QWidget):
         """A new question takes the place of an open one, whose answer is then no."""
         for frame, old in list(self.shown.items()):
             # Beside a question, an earlier note could pass for its outcome.
-            if old.text == message.text or (message.choices and not old.is_problem):
+            if (
+                old.text == message.text
+                or old.topic == message.topic != ""
+                or (message.choices and not old.is_problem)
+            ):
                 self._close(frame, lambda: None)
         notes = [frame for frame, old in self.shown.items() if not old.choices]
         if len(notes) >= MOST_SHOWN:

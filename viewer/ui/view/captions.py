@@ -107,7 +107,7 @@ def _paint_corners(
     write(painter, where, MARGIN, height - MARGIN, (0, 1), half)
     write(painter, shading, width - MARGIN, height - MARGIN, (1, 1), half)
     _paint_scale_bar(painter, pane)
-    return 3
+    return sum(bool(text) for text, _ in what)
 
 
 def warnings_of(pane: Pane) -> list[str]:
@@ -156,10 +156,11 @@ def _what(pane: Pane) -> list[Line]:
         if geometry.tilt_degrees >= 0.5 and pane.stack.axis == 0
         else ""
     )
-    aligned = " · aligned" * (not np.array_equal(document.to_space, np.eye(4)))
+    aligned = "Aligned" * (not np.array_equal(document.to_space, np.eye(4)))
     return [
         (" · ".join(filter(None, [series.modality, series.description])), "text"),
-        (f"{pane.title}{tilt}{aligned}", "muted"),
+        (f"{pane.title}{tilt}", "muted"),
+        (aligned, "accent"),
         (f"{slab.projection} {number(slab.thickness)} mm" if slab else "", "accent"),
     ]
 

@@ -107,6 +107,7 @@ class SliceView(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.pane.size = np.array([self.width(), self.height()], float)
+        self._views.note_resized()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if tool := self._begin(event):

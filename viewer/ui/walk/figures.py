@@ -126,7 +126,8 @@ def _curves(painter: QPainter, box: QRectF, curves: Curves, small: bool) -> None
         painter.setPen(QPen(colour("muted"), 1, Qt.PenStyle.DashLine))
         x = at(np.clip(curves.mark, left, right), 0).x()
         painter.drawLine(QLineF(x, plot.top(), x, plot.bottom()))
-    width = box.width() / min(max(len(values), 2), 5)
+    in_a_row = 5 if box.width() > 280 or len(values) > 8 else 4
+    width = box.width() / min(max(len(values), 2), in_a_row)
     for number, (name, line) in enumerate(zip(curves.lines, values, strict=True)):
         tint = PALETTE[number % len(PALETTE)]
         painter.setPen(QPen(QColor(tint), 1 if small else 2))
@@ -137,7 +138,9 @@ def _curves(painter: QPainter, box: QRectF, curves: Curves, small: bool) -> None
         if not small:
             write(
                 painter,
-                QRectF(box.left() + number % 5 * width, box.top() + number // 5 * 16 + 4, width, 16),
+                QRectF(
+                    box.left() + number % in_a_row * width, box.top() + number // in_a_row * 16 + 4, width, 16
+                ),
                 name,
                 CENTRE,
                 tint,

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QWidget
 
+from algorithms.errors import explain
 from algorithms.pipelines.registry import TASKS
 from algorithms.pipelines.result import NOTICE
 from viewer.jobs.lanes import Job
 from viewer.model.walkthrough import Column, Walkthrough
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
+from viewer.ui.dialogs.prompts import Prompts
 from viewer.ui.theme import colour
 from viewer.ui.walk.export import export_walk
 from viewer.ui.walk.figures import CENTRE, write
@@ -126,11 +127,14 @@ class WalkWindow(QDialog):
         self._workspace, self.model = workspace, Walkthrough(workspace.editor, workspace.analysis)
         self.sides, self.keys = [Side(self.model) for _ in range(2)], w.label(role="small")
         self.method = w.having(w.choice([], self._choose), minimumWidth=190)
+        self.outcome = w.label(role="hint")
         self.export, full = (
             w.button("Export…", self._export),
             w.button("Full screen", self._toggle_full_screen),
         )
-        self.bar = w.frame(w.row(self.method, self.keys, None, self.export, full, margin=8, spacing=10))
+        self.bar = w.frame(
+            w.row(self.method, self.keys, None, self.outcome, self.export, full, margin=8, spacing=10)
+        )
         layout = w.column(self.bar, w.row(*self.sides, spacing=0), spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -192,22 +196,17 @@ class WalkWindow(QDialog):
         self.bar.setVisible(not self.isFullScreen())
 
     def _export(self) -> None:
-        name, kind = QFileDialog.getSaveFileName(
-            self, "Export the walk", f"{self.model.task}-pipeline.pdf", "PDF (*.pdf);;PNG (*.png)"
+        prompts, kinds = (
+            Prompts(self, self._workspace.library.recent),
+            {"pdf": ("PDF", ".pdf"), "png": ("PNG", ".png")},
         )
-        if not name:
-            return
-        path = Path(
-            name if name.lower().endswith((".pdf", ".png")) else name + (".png" if "png" in kind else ".pdf")
-        )
-        walks, hint = (
-            [(heading(self.model, column), column.steps) for column in self.model.columns],
-            self._workspace.hinted.emit,
-        )
-        self._workspace.jobs.exporting.submit(
-            Job(
-                "Exporting the walk",
-                lambda _: export_walk(path, walks, NOTICE),
-                lambda _: hint("Exported the walk."),
+        if chosen := prompts.new_file("Export the walk", f"{self.model.task}-pipeline", kinds):
+            walks = [(heading(self.model, column), column.steps) for column in self.model.columns]
+            self._workspace.jobs.exporting.submit(
+                Job(
+                    "Exporting the walk",
+                    lambda _: export_walk(chosen[0], walks, NOTICE),
+                    lambda _: self.outcome.setText(f"Saved as {chosen[0].name}."),
+                    lambda error: self.outcome.setText(explain(error)),
+                )
             )
-        )
