@@ -58,4 +58,6 @@ def batch(
         line.verdict.status for line in sorted(lines, key=lambda x: x.verdict.urgency)[::-1]
     ).items():
         typer.echo(f"{count:>7,} {status.replace('_', ' ')}")
-    typer.echo(f"Written to {out / SUMMARY_FILE}. `tomolens {out}` opens the results for review. {NOTICE}")
+    typer.echo(
+        f"Written to {out / SUMMARY_FILE}. `tomolens view {out}` opens the results for review. {NOTICE}"
+    )

@@ -120,7 +120,7 @@ def lungs(
 
 
 def _check_bounds(lower: float | None, upper: float | None) -> None:
-    if lower is not None and upper is not None and lower > upper:
+    if lower is not None and upper is not None and not lower <= upper:
         raise typer.BadParameter("it must not be above --upper.", param_hint="--lower")
 
 

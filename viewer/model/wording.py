@@ -43,7 +43,10 @@ def size_text(summary: Summary) -> str:
 
 def finding_text(said: Proposal, now: Summary) -> str:
     """Its figures are of the outline as it is now, and its words are the model's."""
-    lines = figures_text(now, TASKS[said.task].modality == "CT"), ", ".join(words_of(said))
+    lines = (
+        figures_text(now, TASKS[said.task].modality == "CT"),
+        *map(", ".join, (_traits(said), _chances(said))),
+    )
     return "\n".join(line[0].upper() + line[1:] for line in lines if line)
 
 
@@ -57,8 +60,15 @@ def figures_text(now: Summary, is_ct: bool) -> str:
 
 
 def words_of(said: Proposal) -> list[str]:
-    task = TASKS[said.task]
-    words = [value for value in said.details.values() if isinstance(value, str)] + list(said.tags)
+    return _traits(said) + _chances(said)
+
+
+def _traits(said: Proposal) -> list[str]:
+    return [value for value in said.details.values() if isinstance(value, str)] + list(said.tags)
+
+
+def _chances(said: Proposal) -> list[str]:
+    task, words = TASKS[said.task], []
     if task.exclusive and task.by_slice:
         kinds = sorted(task.kinds, key=lambda name: -said.probabilities[name])
         words += [f"{name} {percent(said.probabilities[name])}" for name in kinds]
