@@ -79,12 +79,7 @@ class Model:
             raise InputError(
                 f"{folder}: a model folder needs {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
             ) from None
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            safetensors.SafetensorError,
-        ) as error:
+        except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
             raise InputError(f"{folder}: the model is damaged ({error}).") from error
         if not all(np.isfinite(values).all() for values in weights.values()):
             raise InputError(f"{folder}: the model is damaged (some weights are not numbers).")

@@ -44,7 +44,7 @@ class Clustering:
         for part in (slice(start, start + CHUNK) for start in range(0, values.size, CHUNK)):
             flat[part] = self.label(values[part])
             if within is not None:
-                flat[part] |= within[part].view(np.int8) - 1
+                np.copyto(flat[part], -1, where=~within[part])
         return labels
 
     def label(self, values: np.ndarray) -> np.ndarray:

@@ -38,9 +38,9 @@ def analyze(
     with progress_bar() as progress:
         chosen, volume = load_series(path, series, progress.part(0, 0.2, "Reading"), out / MASK_FILE)
         if "dicom" in kinds:
-            from viewer.formats.masks.write import formats_for
+            from viewer.formats.masks.write import refusal_of
 
-            if "seg" not in formats_for(chosen):
+            if refusal_of("seg", chosen):
                 raise InputError(f"{path}: --report dicom needs DICOM images with patient coordinates.")
         from algorithms.pipelines import analysis
         from algorithms.pipelines.result import NOTICE, STATUS_TITLES, Status

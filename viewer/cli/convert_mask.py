@@ -33,7 +33,7 @@ def convert_mask(
 ) -> None:
     """Write a mask in another format, on the grid of its image."""
     from viewer.formats.masks.choose import load_mask
-    from viewer.formats.masks.write import export_cautions, format_for, lost_overlaps, write_mask
+    from viewer.formats.masks.write import format_for, lost_overlaps, refusal_of, write_mask
 
     try:
         format = format_for(out, format and format.lower())
@@ -44,10 +44,8 @@ def convert_mask(
     with progress_bar() as progress:
         imported, chosen = load_mask(mask, image, series, progress.part(0, 0.6))
         # What no option can mend is said first.
-        try:
-            export_cautions(format, [], chosen)
-        except InputError as error:
-            raise InputError(f"{out}: {error}") from None
+        if refusal := refusal_of(format, chosen):
+            raise InputError(f"{out}: {refusal}")
         if not flatten and (loss := lost_overlaps(format, imported.layers)):
             raise InputError(f"{out} was not written. {loss} To write it all the same, add --flatten.")
         notes = write_mask(out, format, imported.layers, chosen, progress.part(0.6, 1, "Writing"))

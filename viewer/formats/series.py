@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -83,6 +84,11 @@ class Series(ABC):
     def files(self) -> Sequence[Path]:
         """An entry of a zip archive has a path below the archive's."""
         return _Paths(self.sources)
+
+    @property
+    def place(self) -> Path:
+        """Its one file, or the folder that holds them all."""
+        return Path(os.path.commonpath(list(self.files)))
 
     @property
     def modality(self) -> str:

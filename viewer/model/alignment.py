@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -19,7 +19,7 @@ from viewer.formats.series import Series
 from viewer.jobs.lanes import Job
 from viewer.model.document import Document
 from viewer.model.editor import Editor
-from viewer.model.pane import ACQUIRED, OBLIQUE, Pane
+from viewer.model.pane import Pane
 from viewer.reports.json_file import write_json
 
 
@@ -27,7 +27,7 @@ from viewer.reports.json_file import write_json
 class _Fit:
     matrix: list[list[float]]
     """From the fixed series' LPS to the moving one's."""
-    fingerprints: tuple[str, str] = ("", "")
+    fingerprints: tuple[str, str]
     format: int = 1
 
 
@@ -51,7 +51,7 @@ class Alignment:
         if (pair := self.pair()) and (moving := pair[0].document) and (fixed := pair[1].document):
             shift = np.eye(4)
             shift[:3, 3] = moving.cursor - fixed.cursor
-            self._align(moving, fixed, _Fit(shift.tolist()))
+            self._align(moving, fixed, shift)
             self._editor.hint("The two series now scroll together from here.")
 
     def align_automatically(self) -> None:
@@ -68,27 +68,18 @@ class Alignment:
             return register(*volumes, progress)
 
         def done(matrix: np.ndarray) -> None:
-            self._align(moving, fixed, _Fit(matrix.tolist()))
+            self._align(moving, fixed, matrix)
             self._editor.hint("Aligned. Check that the anatomy matches.")
 
         self._jobs.algorithms.submit(Job("Aligning", work, done, key="align"))
 
     @property
-    def aligned(self) -> list[Document]:
-        shown = self._views.documents
-        return [d for d in shown if d.space != d.own_space or not np.array_equal(d.to_space, np.eye(4))]
+    def can_undo(self) -> bool:
+        return any(document.is_aligned for document in self._views.documents)
 
     def undo(self) -> None:
-        """Of all series in view, which go back to what their headers say."""
-        shown = self._views.documents
-        for document in self.aligned:
-            for pane in self._views.panes:
-                if pane.document is document and pane.plane == OBLIQUE:
-                    pane.set_plane(ACQUIRED)
-        for document in shown:
-            document.space, document.to_space = document.own_space, np.eye(4)
-        self._erase([_name(*pair) for pair in permutations(shown, 2)])
-        self._views.arranged.emit()
+        self._erase([_name(*pair) for pair in permutations(self._views.documents, 2)])
+        self._views.unalign()
 
     def restore(self) -> None:
         """Series that were aligned before are so again, once both are in view and read."""
@@ -103,10 +94,10 @@ class Alignment:
     def forget(self, study: Sequence[Series]) -> None:
         self._erase([f"*{series.key}*" for series in study])
 
-    def _align(self, moving: Document, fixed: Document, fit: _Fit) -> None:
+    def _align(self, moving: Document, fixed: Document, matrix: np.ndarray) -> None:
         self._views.settings.link_scrolling = True
-        self._views.align(moving, fixed, np.array(fit.matrix))
-        content = asdict(replace(fit, fingerprints=(moving.fingerprint, fixed.fingerprint)))
+        self._views.align(moving, fixed, matrix)
+        content = asdict(_Fit(matrix.tolist(), (moving.fingerprint, fixed.fingerprint)))
         name = _name(moving, fixed)
         self._erase([_name(fixed, moving)])
         self._jobs.saving.submit(

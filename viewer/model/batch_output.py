@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import secrets
 import shutil
 from collections.abc import Iterable, Mapping
@@ -148,4 +147,4 @@ def without_result(series: Series, lines: Mapping[tuple[Path, str], Verdict]) ->
 
 
 def _named(series: Series) -> tuple[Path, str]:
-    return Path(os.path.commonpath(list(series.files))), summary(series)
+    return series.place, summary(series)

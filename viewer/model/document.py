@@ -106,6 +106,10 @@ class Document:
         return self.geometry.has_orientation and self.geometry.shape[0] > 1
 
     @property
+    def is_aligned(self) -> bool:
+        return self.space != self.own_space or not np.array_equal(self.to_space, np.eye(4))
+
+    @property
     def has_moved(self) -> bool:
         return not np.allclose(self.cursor, self.geometry.to_patient(np.array(self.geometry.shape) // 2))
 

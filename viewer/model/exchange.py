@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from algorithms.progress import Progress
+from viewer.formats.masks.layer import Layer
 from viewer.formats.series import Series
 from viewer.formats.table import write_table
 from viewer.jobs.lanes import Job
@@ -53,19 +54,18 @@ class Exchange:
         """Asks first if the format would lose something, or would carry identity, unless that was agreed."""
         if not (document := self._editor.document):
             return
-        checked, series = document.work, document.series
-        from viewer.formats.masks.write import MASK_FORMATS, export_cautions, write_mask
-
-        kept, merge = (
-            [each for each in checked.segments if not each.rejected],
-            not MASK_FORMATS[format].keeps_overlaps,
-        )
-        layers = layers_of(kept, self._editor.views.settings.labels, merge)
+        checked, series, labels = document.work, document.series, list(self._editor.views.settings.labels)
+        kept, layers = [each for each in checked.segments if not each.rejected], list[Layer]()
 
         def check(_: Progress) -> list[str]:
+            from viewer.formats.masks.write import MASK_FORMATS, export_cautions
+
+            layers.extend(layers_of(kept, labels, not MASK_FORMATS[format].keeps_overlaps))
             return export_cautions(format, layers, series)
 
         def write(progress: Progress) -> list[str]:
+            from viewer.formats.masks.write import write_mask
+
             return write_mask(path, format, layers, series, progress)
 
         def export(cautions: list[str]) -> None:

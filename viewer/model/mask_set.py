@@ -62,7 +62,7 @@ class MaskSet:
         self._folder.mkdir(parents=True)
         try:
             for number, each in enumerate(series):
-                about: Row = {"source": str(each.files[0] if len(each.files) == 1 else each.files[0].parent)}
+                about: Row = {"source": str(each.place)}
                 try:
                     self._add(each, about, progress.part(number / len(series), (number + 1) / len(series)))
                 except InputError as error:

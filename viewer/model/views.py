@@ -221,11 +221,16 @@ class Views:
         along = [] if moving.space == fixed.space else self._linked(moving)
         for document in (moving, *along):
             document.space, document.to_space = fixed.space, correction @ document.to_space
-        for pane in self.panes:
-            if pane.document is moving and pane.plane == OBLIQUE:
-                pane.set_plane(ACQUIRED)
+        self._straighten(moving)
         self._match_planes()
         self.follow_cursor(fixed)
+        self.arranged.emit()
+
+    def unalign(self) -> None:
+        """All series in view go back to what their headers say."""
+        for document in (each for each in self.documents if each.is_aligned):
+            self._straighten(document)
+            document.space, document.to_space = document.own_space, np.eye(4)
         self.arranged.emit()
 
     def reference_lines(self, pane: Pane) -> list[tuple[Pane, np.ndarray, np.ndarray]]:
@@ -247,6 +252,11 @@ class Views:
                 point = start + sideways * ((on_plane - start) @ normal) / (sideways @ normal)
                 lines.append((other, point, direction / sine))
         return lines
+
+    def _straighten(self, document: Document) -> None:
+        for pane in self.panes:
+            if pane.document is document and pane.plane == OBLIQUE:
+                pane.set_plane(ACQUIRED)
 
     def _leader_of(self, pane: Pane) -> Pane | None:
         """The pane with the series that this one's was turned to match."""

@@ -3,40 +3,29 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
-from PySide6.QtGui import QFocusEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 
-class _ClickAway(QObject):
+class ClickAway(QObject):
     """Ends the typing before a click elsewhere does anything, so that the click acts on what was typed."""
 
     def __init__(self, field: QWidget) -> None:
         super().__init__(field)
         self._field = field
+        field.installEventFilter(self)
 
-    def watch(self) -> None:
-        if handle := self._field.window().windowHandle():
-            handle.installEventFilter(self)
-
-    def eventFilter(self, window: QObject, event: QEvent) -> bool:
-        if isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseButtonPress:
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind in (QEvent.Type.FocusIn, QEvent.Type.FocusOut) and watched is self._field:
+            # The window is watched only while the field is typed in, since all its events pass here.
+            if window := self._field.window().windowHandle():
+                (window.installEventFilter if kind == QEvent.Type.FocusIn else window.removeEventFilter)(self)
+        elif kind == QEvent.Type.MouseButtonPress and isinstance(event, QMouseEvent):
             place = self._field.mapFromGlobal(event.globalPosition().toPoint())
             if not self._field.rect().contains(place):
                 self._field.clearFocus()
-                window.removeEventFilter(self)
         return False
-
-
-class SearchField(QLineEdit):
-    def __init__(self, placeholder: str) -> None:
-        super().__init__(placeholderText=placeholder, clearButtonEnabled=True)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.returnPressed.connect(self.clearFocus)
-        self._away = _ClickAway(self)
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        super().focusInEvent(event)
-        self._away.watch()
 
 
 class NumberField(QDoubleSpinBox):
@@ -45,11 +34,7 @@ class NumberField(QDoubleSpinBox):
         self.setKeyboardTracking(False)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.editingFinished.connect(self.clearFocus)
-        self._away = _ClickAway(self)
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        super().focusInEvent(event)
-        self._away.watch()
+        ClickAway(self)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Tab goes round the numbers of its form. Anywhere else, the digits that follow would be commands."""

@@ -76,7 +76,7 @@ def format_for(path: str | Path, format: str | None = None) -> str:
 
 def formats_for(series: Series) -> list[str]:
     """The keys of the formats that can hold a mask of this series."""
-    return [format for format in MASK_FORMATS if not _refusal(format, series)]
+    return [format for format in MASK_FORMATS if not refusal_of(format, series)]
 
 
 def lost_overlaps(format: str, layers: Sequence[Layer]) -> str:
@@ -95,7 +95,7 @@ def lost_overlaps(format: str, layers: Sequence[Layer]) -> str:
 def export_cautions(format: str, layers: Sequence[Layer], series: Series) -> list[str]:
     """For the user to confirm first. Raises InputError if the format can't hold this series' mask at all."""
     kind = MASK_FORMATS[format]
-    if refusal := _refusal(format, series):
+    if refusal := refusal_of(format, series):
         raise InputError(refusal)
     cautions = [lost_overlaps(format, layers)]
     changed = [new for old, new in zip(layers, _valued(layers, kind), strict=True) if old is not new]
@@ -167,7 +167,8 @@ def _valued(layers: Sequence[Layer], kind: MaskFormat) -> list[Layer]:
     return with_distinct_values(layers, kind.highest_value or HIGHEST_VALUE)
 
 
-def _refusal(format: str, series: Series) -> str:
+def refusal_of(format: str, series: Series) -> str:
+    """Why the format can't hold any mask of this series. Blank if it can."""
     if format == "png" and series.geometry.has_orientation:
         return "A PNG has no patient coordinates, so it could not be placed on this image again. Use NIfTI."
     try:

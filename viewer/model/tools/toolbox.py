@@ -29,6 +29,7 @@ class Toolbox:
 
     def __init__(self, editor: Editor, operations: Operations, analysis: Analysis) -> None:
         self.tip = Tip(editor.views.settings.brush_diameter)
+        # This brings a stored size into range.
         self.tip.resize(1)
         self.lasso, self.growing = Lasso(editor), Growing(editor)
         self.thresholding, self.clusters = Thresholding(editor), Clusters(editor, analysis.device)

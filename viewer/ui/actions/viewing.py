@@ -151,7 +151,7 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
         "View/Compare",
         "",
         workspace.alignment.undo,
-        enabled=lambda: workspace.alignment.aligned,
+        enabled=lambda: workspace.alignment.can_undo,
     )
     yield Action("surfaces", "Segments in 3D", "View", "Ctrl+5", ask.show_surfaces, "cube-outline", shown)
 

@@ -63,7 +63,7 @@ class FileRequests:
             self._exchange.save_project(chosen[0])
 
     def save_report(self) -> None:
-        from viewer.formats.masks.write import formats_for
+        from viewer.formats.masks.write import refusal_of
 
         def shows_no_identity(images: Sequence[KeyImage]) -> bool:
             side = images[0].image.height
@@ -76,7 +76,7 @@ class FileRequests:
             )
 
         if document := self._editor.document:
-            has_dicom = "seg" in formats_for(document.series)
+            has_dicom = not refusal_of("seg", document.series)
             kinds = {key: kind for key, kind in REPORT_FORMATS.items() if has_dicom or key != "dicom"}
             if chosen := self._prompts.new_file("Save a report", self._named("report"), kinds):
                 self._workspace.reporter.save(*chosen, shows_no_identity)

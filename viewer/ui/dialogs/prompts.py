@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QListView, QMessageBox
-
-if TYPE_CHECKING:
-    pass
-
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QLineEdit, QListView, QMessageBox, QWidget
 
 from viewer.model.recent import RecentPlaces
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QPoint, QRect, QRectF, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QFont, QHelpEvent, QPainter
-from PySide6.QtWidgets import QStyledItemDelegate, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QToolTip, QTreeWidget, QTreeWidgetItem, QWidget
 
 from viewer.formats.series import Series
 from viewer.model.listing import Entry, entries
@@ -16,7 +16,7 @@ from viewer.model.verdicts import verdict_text
 from viewer.model.work import State
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
-from viewer.ui.fields import SearchField
+from viewer.ui.fields import ClickAway
 from viewer.ui.theme import colour
 from viewer.ui.view.layers import as_image
 
@@ -41,7 +41,9 @@ class Browser(QWidget):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace, self._library = workspace, workspace.library
-        self.search = SearchField("Search studies")
+        self.search = QLineEdit(placeholderText="Search studies", clearButtonEnabled=True)
+        self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        ClickAway(self.search)
         self.tree = w.having(
             w.unfocused(QTreeWidget()), headerHidden=True, indentation=12, objectName="studies"
         )
@@ -69,6 +71,7 @@ class Browser(QWidget):
         self.search.textChanged.connect(self.refresh)
         self.search.textChanged.connect(self.tree.scrollToTop)
         actions["by_suspicion"].triggered.connect(self._order_chosen)
+        self.search.returnPressed.connect(self.search.clearFocus)
         self.tree.itemClicked.connect(self._open)
         self.tree.customContextMenuRequested.connect(self._show_menu)
         self._library.worklist.changed.connect(self._repaint)

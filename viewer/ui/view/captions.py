@@ -156,11 +156,10 @@ def _what(pane: Pane) -> list[Line]:
         if geometry.tilt_degrees >= 0.5 and pane.stack.axis == 0
         else ""
     )
-    aligned = "Aligned" * (not np.array_equal(document.to_space, np.eye(4)))
     return [
         (" · ".join(filter(None, [series.modality, series.description])), "text"),
         (f"{pane.title}{tilt}", "muted"),
-        (aligned, "accent"),
+        ("Aligned" * document.is_aligned, "accent"),
         (f"{slab.projection} {number(slab.thickness)} mm" if slab else "", "accent"),
     ]
 
