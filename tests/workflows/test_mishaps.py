@@ -18,6 +18,7 @@ from algorithms.imaging.volume import Volume
 from tests import phantoms
 from tests.archives import head_study
 from tests.phantoms import CT, grid
+from viewer.model.mask_set import Options
 from viewer.model.shelf import SPARE_SERIES
 
 
@@ -202,13 +203,14 @@ def test_no_file_that_the_window_writes_names_the_patient_but_the_private_index(
     out = tmp_path / "out"
     for write in writers(desk, out):
         write()
+    desk.workspace.exchange.export_all(out, Options(), desk.workspace.library.series)
     save_as(out / "view.png")
     desk.press("Ctrl+Shift+C", "F6")
     save_as(out / "walk.pdf")
     desk.click_on(desk.window.walk.export)
     desk.close()
     written = [path for root in (home, out) for path in root.rglob("*") if path.is_file()]
-    assert len(written) > 20
+    assert len(written) > 20 and any(path.parent.name == "images" for path in written)
     assert {path.parent.name for path in written if b"MARKER" in unpacked(path) or "MARKER" in path.name} == {
         "index",
         "recent",
