@@ -21,7 +21,7 @@ own = [
 codecs = "shared shared_cython imcd jpeg8 ljpeg jpegsof3 jpegls jpeg2k deflate zlib".split()
 # readline is also under the GPL.
 unused = """
-    readline tkinter pandas IPython pytest hypothesis mypy niapy skfuzzy psutil dask distributed tornado triton
+    readline tkinter pandas IPython pytest hypothesis mypy niapy skfuzzy dask distributed tornado triton
     PyQt5 PyQt6 PySide2 PySide6.QtQml PySide6.QtQuick torch.utils.tensorboard
 """.split()
 

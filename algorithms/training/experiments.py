@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from algorithms.atomic import replacing
+from algorithms.atomic import write_bytes
 from algorithms.compute import Compute
 from algorithms.errors import InputError
 from algorithms.optimizers.search import Search
@@ -168,8 +168,7 @@ class Bench:
             return safetensors.numpy.load(path.read_bytes())
         except (FileNotFoundError, safetensors.SafetensorError):
             arrays = {name: np.array(values, order="C") for name, values in make().items()}
-        with replacing(path) as temporary:
-            temporary.write_bytes(safetensors.numpy.save(arrays))
+        write_bytes(path, safetensors.numpy.save(arrays))
         return arrays
 
     def run(self, comparisons: Sequence[Comparison], progress: Progress) -> dict[str, Outcome]:

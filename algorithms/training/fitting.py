@@ -17,7 +17,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from algorithms.atomic import replacing
+from algorithms.atomic import write_bytes
 from algorithms.pipelines.pipeline import TrainingOptions
 from algorithms.progress import Cancelled, Progress
 
@@ -154,8 +154,7 @@ class _State:
             for part, named in parts.items()
             for name, values in named.items()
         }
-        with replacing(path) as temporary:
-            safetensors.torch.save_file(tensors, temporary, {"run": self.schedule.run, "step": str(step)})
+        write_bytes(path, safetensors.torch.save(tensors, {"run": self.schedule.run, "step": str(step)}))
 
     def restore(self) -> int:
         """The step to go on from: 0 unless this very run has left a whole checkpoint."""

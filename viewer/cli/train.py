@@ -78,9 +78,7 @@ def train(
     model.card.command = shlex.join(["tomolens", "train", task, *names, *flags, "--out", "MODEL"])
     model.card.licence = _licence(licence, first.card.licence if first else None)
     write_model(out, model)
-    # With the drafts that a killed run has left.
-    pattern = CHECKPOINT.replace(".", "*.")
-    for checkpoint in [*out.glob(pattern), *out.glob(f".*-{pattern}")]:
+    for checkpoint in list(out.glob(CHECKPOINT.replace(".", "*."))):
         checkpoint.unlink()
     typer.echo(f"Trained on {sum(dataset['slices'] for dataset in model.card.data)} images. Written to {out}")
 

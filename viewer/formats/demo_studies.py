@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset, uid
 
+from algorithms.atomic import replacing
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.task import Task
 from algorithms.progress import Progress
@@ -28,12 +27,9 @@ def demo_folders(tasks: Iterable[Task], progress: Progress) -> list[Path]:
     for task in progress.over([task for task in tasks if task.phantom]):
         folders.append(folder := private_folder("demo") / f"{task.name}-{VERSION}")
         if not folder.exists():
-            partial = Path(tempfile.mkdtemp(dir=folder.parent))
-            try:
-                _write_series(partial, resolve_name(task.phantom)(), task)
-                partial.rename(folder)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
+            with replacing(folder) as draft:
+                draft.mkdir()
+                _write_series(draft, resolve_name(task.phantom)(), task)
     return folders
 
 

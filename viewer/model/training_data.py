@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from algorithms.atomic import replacing
+from algorithms.atomic import replacing, write_bytes
 from algorithms.errors import InputError
 from algorithms.imaging.orientation import acquired_plane
 from algorithms.imaging.voxel_set import VoxelSet
@@ -76,8 +76,7 @@ def pseudonym(key: str) -> str:
     """The same for one patient in every export by this user, and no clue to anyone without their secret."""
     path = private_folder("settings") / "pseudonyms.key"
     if not path.exists():
-        with replacing(path) as temporary:
-            temporary.write_bytes(secrets.token_bytes(32))
+        write_bytes(path, secrets.token_bytes(32))
     return "p" + hmac.new(path.read_bytes(), key.encode(), "sha256").hexdigest()[:15]
 
 
@@ -154,7 +153,7 @@ def _labelled(
 
 def _save(path: Path, image: np.ndarray) -> None:
     with replacing(path) as temporary:
-        Image.fromarray(image).save(temporary)
+        Image.fromarray(image).save(temporary, "PNG")
 
 
 def _as_cell(text: str) -> str | float:

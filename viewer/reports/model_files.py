@@ -1,5 +1,6 @@
 """A trained model as a folder, with a card that people can read."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from algorithms.atomic import replacing
@@ -9,9 +10,10 @@ from algorithms.pipelines.result import NOTICE
 
 
 def write_model(folder: Path, model: Model) -> None:
-    for name, content in (model.files() | {"card.md": _card(model).encode()}).items():
-        with replacing(folder / name) as temporary:
-            temporary.write_bytes(content)
+    # No file takes its place until all are written: new weights must not meet an earlier threshold.
+    with ExitStack() as files:
+        for name, content in (model.files() | {"card.md": _card(model).encode()}).items():
+            files.enter_context(replacing(folder / name)).write_bytes(content)
 
 
 def _card(model: Model) -> str:

@@ -19,7 +19,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, Image, Paragraph, SimpleDocTemplate, Spacer, Table
 
-from algorithms.atomic import replacing
+from algorithms.atomic import write_bytes
 from algorithms.pipelines.result import NOTICE, Status
 from viewer.reports.key_images import KeyImage
 from viewer.reports.report import Report
@@ -53,8 +53,7 @@ def write_pdf(path: Path, report: Report, images: Sequence[KeyImage], identity: 
         if document.page <= MOST_PAGES or rows == 1:
             break
         rows = rows * 2 // 3
-    with replacing(path) as temporary:
-        temporary.write_bytes(data.getvalue())
+    write_bytes(path, data.getvalue())
 
 
 def _story(report: Report, images: Sequence[KeyImage], identity: bool, most: int) -> list[Flowable]:

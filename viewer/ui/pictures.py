@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage, QImageWriter
 
-from algorithms.atomic import replacing
+from algorithms.atomic import write_bytes
 
 
 def save_picture(image: QImage, path: Path) -> None:
@@ -14,5 +14,4 @@ def save_picture(image: QImage, path: Path) -> None:
     writer = QImageWriter(buffer, b"png")
     writer.setCompression(20)
     writer.write(image)
-    with replacing(path) as temporary:
-        temporary.write_bytes(buffer.data().data())
+    write_bytes(path, buffer.data().data())

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from algorithms.atomic import replacing
+from algorithms.atomic import write_bytes
 from algorithms.errors import InputError
 from viewer.formats.masks.layer import MAX_SEGMENTS, Label, colour_of, rgb_of
 
@@ -48,8 +48,7 @@ def write_labels_file(path: str | Path, labels: Iterable[Label]) -> None:
     values = {label.value for label in labels}
     if len(values) < len(labels) or min(values, default=1) < 1:
         raise InputError(f"{path}: Each label needs a value of its own, from 1.")
-    with replacing(Path(path)) as temporary:
-        temporary.write_bytes(labels_text(labels))
+    write_bytes(Path(path), labels_text(labels))
 
 
 def labels_text(labels: Iterable[Label]) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
 from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter, QTransform
 
-from algorithms.atomic import replacing
+from algorithms.atomic import write_bytes
 from algorithms.pipelines.walk import Step
 from viewer.ui.pictures import save_picture
 from viewer.ui.theme import colour
@@ -46,5 +46,4 @@ def export_walk(path: Path, walks: Sequence[tuple[str, Sequence[Step]]], notice:
             if number:
                 writer.newPage()
             draw_page(painter, WIDTH, heading, notice, steps, index)
-    with replacing(path) as temporary:
-        temporary.write_bytes(buffer.data().data())
+    write_bytes(path, buffer.data().data())
