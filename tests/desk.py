@@ -118,6 +118,8 @@ class Desk:
         field.selectAll()
         for letter in text:
             QTest.keyClick(self.window.windowHandle(), Qt.Key.Key_Tab if letter == "\t" else letter)
+            # As any job that ends between two keys would.
+            self.window.refresh()
         self.settle()
 
     def click_row(self, tree, item, column=0):

@@ -1,5 +1,7 @@
 """Every control of the panels, worked as the mouse and the keyboard work it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt, QTimer
@@ -58,7 +60,8 @@ def test_only_the_ticked_clusters_are_kept(balls):
 def test_a_typed_number_counts_without_enter(balls):
     balls.press("T")
     window, picker = balls.pane.window, form(balls, "threshold").range
-    balls.type_in(picker.low, "60\t80")
+    balls.type_in(picker.low, "61\t79")
+    assert (picker.low.text(), picker.high.text()) == ("61", "79")
     balls.click_through_window(form(balls, "threshold").new)
     assert np.array_equal(balls.mask(), balls.document.volume.voxels == 70) and balls.pane.window == window
 
@@ -67,7 +70,21 @@ def test_a_typed_number_counts_without_enter(balls):
     balls.click_through_window(next(b for b in panel.findChildren(QPushButton) if b.text() == "Grow"))
     assert places(balls.document.geometry)[balls.mask()][:, 1].max() == pytest.approx(16, abs=1)
     balls.press("T")
-    assert (balls.tools.name, picker.low.value(), picker.high.value()) == ("threshold", 60, 80)
+    assert (balls.tools.name, picker.low.value(), picker.high.value()) == ("threshold", 61, 79)
+
+
+def test_a_name_that_is_being_typed_outlasts_changes_to_its_list(balls):
+    segment, rows = ball_segment(balls), balls.window.side.segments.list
+    balls.press("F2")
+    QTest.keyClicks(balls.window.focusWidget(), "Left ")
+    # As when its volume has been measured, and then when findings arrive.
+    balls.editor.toggle("filled", segment)
+    balls.settle()
+    balls.document.edit("Add", lambda work: work.with_segments(replace(segment, id="other", value=9)))
+    QTest.keyClicks(balls.settle().window.focusWidget(), "kidney")
+    balls.press("Return")
+    assert [each.name for each in balls.segments] == ["Left kidney", segment.name]
+    assert [rows.topLevelItem(n).text(0) for n in (0, 1)] == ["Left kidney", segment.name]
 
 
 def test_a_backspace_too_many_deletes_nothing(balls):

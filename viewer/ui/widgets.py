@@ -114,11 +114,11 @@ def slider(low: int, high: int, changed: Callable[[int], object]) -> QSlider:
     return widget
 
 
-def show_value(widget: QDoubleSpinBox | QSlider, value: Any) -> None:
-    """Without reporting it as the user's, and without disturbing their typing."""
+def show_value(widget: QDoubleSpinBox | QSlider, value: Any, **properties: Any) -> None:
+    """Without reporting it as the user's. Like the value, a suffix or a limit would wipe their typing."""
     if not widget.hasFocus():
         with QSignalBlocker(widget):
-            widget.setValue(value)
+            having(widget, **properties, value=value)
 
 
 def show_items(widget: QComboBox, items: list[str], current: int) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QPainter, QPen, QPixmap
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from viewer.ui.icons import icon
 from viewer.ui.theme import colour
@@ -52,6 +52,7 @@ class ItemList(QTreeWidget):
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setMinimumHeight(SMALLEST_HEIGHT)
         self._rows: list[Row] = []
+        self._held_back: tuple[Sequence[Row], str | None] | None = None
         self.itemClicked.connect(lambda item, column: self.picked.emit(item.data(0, ID), column))
         self.itemDoubleClicked.connect(self._double_clicked)
         self.itemChanged.connect(self._edited)
@@ -61,8 +62,13 @@ class ItemList(QTreeWidget):
         return QSize(100, SMALLEST_HEIGHT)
 
     def show_rows(self, rows: Sequence[Row], selected: str | None) -> None:
+        ids = [row.id for row in rows]
+        if self.state() == self.State.EditingState and self._rows[self.currentIndex().row()].id in ids:
+            # Filling a row would wipe the name that is being typed.
+            self._held_back = rows, selected
+            return
+        self._held_back = None
         with QSignalBlocker(self):
-            ids = [row.id for row in rows]
             if ids != [row.id for row in self._rows]:
                 self.clear()
                 self.addTopLevelItems([QTreeWidgetItem() for _ in rows])
@@ -74,6 +80,11 @@ class ItemList(QTreeWidget):
             wanted = self.model().index(ids.index(selected), 0) if selected in ids else QModelIndex()
             if wanted.row() != self.currentIndex().row():
                 self.setCurrentIndex(wanted)
+
+    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        super().closeEditor(editor, hint)
+        if self._held_back:
+            self.show_rows(*self._held_back)
 
     def rename_current(self) -> None:
         if item := self.currentItem():

@@ -42,11 +42,9 @@ class RangePicker(QWidget):
         if not (pane.document and pane.is_drawable):
             return
         self._whole = pane.document.volume.voxels.dtype.kind != "f" or pane.window.width > 50
+        decimals, step = (0, 1) if self._whole else (4, pane.window.width / 100)
         for box, value in ((self.low, lower), (self.high, upper)):
-            with QSignalBlocker(box):
-                box.setDecimals(0 if self._whole else 4)
-                box.setSingleStep(1 if self._whole else pane.window.width / 100)
-            w.show_value(box, value)
+            w.show_value(box, value, decimals=decimals, singleStep=step)
         if self.region.moving or any(line.moving for line in self.region.lines):
             return
         margin = max(pane.window.width, upper - lower) / 4

@@ -41,7 +41,6 @@ class SegmentsPanel(QWidget):
         self.distance = w.number(
             0.1, 50, 1, lambda value: setattr(operations, "millimetres", value), step=0.5
         )
-        self.distance.setValue(operations.millimetres)
         more = menus.menu_button("Segment", "dots-horizontal")
         buttons = [w.action_button(actions[name]) for name in ("jump", "colour", "filled", "delete_segment")]
         reshaping = [
@@ -66,7 +65,7 @@ class SegmentsPanel(QWidget):
         measured = self._workspace.summaries.of(selected) if selected else None
         w.show_text(self.figures, _figures(selected, measured) if selected and measured else "")
         self._reshaping.setEnabled(bool(selected and selected.editable))
-        self.distance.setSuffix(f" {self._editor.unit}")
+        w.show_value(self.distance, self._workspace.operations.millimetres, suffix=f" {self._editor.unit}")
 
         modes = [mode for mode in Mode if mode != Mode.INSIDE]
         self._rules = [*map(Rule, modes), *(Rule(Mode.INSIDE, segment.id) for segment in segments)]

@@ -51,9 +51,9 @@ class BrushForm(Form):
 
     def refresh(self) -> None:
         tip = self.tools.tip
-        self.diameter.setSuffix(f" {self.workspace.editor.unit}")
-        for box, value in ((self.diameter, tip.diameter), (self.low, tip.lower), (self.high, tip.upper)):
-            w.show_value(box, value)
+        w.show_value(self.diameter, tip.diameter, suffix=f" {self.workspace.editor.unit}")
+        w.show_value(self.low, tip.lower)
+        w.show_value(self.high, tip.upper)
         self._range.setVisible(tip.limited)
 
 

@@ -103,12 +103,14 @@ class Side(QWidget):
             if number < len(parameters):
                 parameter = parameters[number][0]
                 title.setText(parameter.title)
-                field.blockSignals(True)
-                field.setDecimals(0 if parameter.step % 1 == parameter.usual % 1 == 0 else 2)
-                field.setRange(parameter.low, parameter.high)
-                field.setSingleStep(parameter.step)
-                field.setValue(parameter.of(column.settings))
-                field.blockSignals(False)
+                w.show_value(
+                    field,
+                    parameter.of(column.settings),
+                    decimals=0 if parameter.step % 1 == parameter.usual % 1 == 0 else 2,
+                    minimum=parameter.low,
+                    maximum=parameter.high,
+                    singleStep=parameter.step,
+                )
         self.reset.setVisible(bool(column.settings))
         self.force.setVisible(column.refused and bool(column.problem))
         self.page.update()
