@@ -54,6 +54,8 @@ def on_cluster(workers: int | None, scheduler: str | None, work: Work[T]) -> Ite
     except ImportError:
         raise InputError("--workers and --scheduler need Dask: pip install 'tomolens[cluster]'.") from None
     with ExitStack() as stack:
+        # It logs what it recovers from by itself, such as a result that was lost with its worker.
+        stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
         address = scheduler or stack.enter_context(_local_cluster(workers))
         try:
             client = stack.enter_context(distributed.Client(address, timeout=CONNECT_SECONDS))

@@ -1,10 +1,13 @@
 import csv
+import io
 import json
+import logging
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -186,6 +189,21 @@ def test_a_cluster_finishes_when_one_of_its_two_workers_is_killed(heads, tmp_pat
         os.kill(client.run(os.getpid, workers=[busiest])[busiest], signal.SIGTERM)
         assert (run.communicate(timeout=120)[1], run.returncode) == ("", 0)
     assert sorted(row["status"] for row in summary(tmp_path)) == ["flagged"] * 3 + ["nothing_flagged"] * 3
+
+
+def test_the_log_of_somebody_elses_cluster_stays_off_the_terminal():
+    pytest.importorskip("distributed")
+    log, terminal = logging.getLogger("distributed"), logging.StreamHandler(io.StringIO())
+
+    def work():
+        logging.getLogger("distributed.client").warning("Couldn't gather 1 keys, rescheduling")
+        yield partial(abs, -1)
+
+    with workers._local_cluster(1) as cluster, ExitStack() as stack:
+        log.addHandler(terminal)
+        stack.callback(log.removeHandler, terminal)
+        assert list(workers.on_cluster(None, cluster.scheduler_address, work())) == [(0, 1)]
+        assert "gather" not in terminal.stream.getvalue()
 
 
 def test_each_worker_of_a_machine_takes_a_gpu_of_its_own(monkeypatch):
