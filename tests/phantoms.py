@@ -138,6 +138,13 @@ def stored_otherwise(volume, order, flipped=()):
     return replace(volume, voxels=voxels, geometry=Geometry.from_affine(affine[:, [*order, 3]], voxels.shape))
 
 
+def moved(volume, rotation, shift):
+    """The same voxels at another place."""
+    old = volume.geometry
+    steps = {name: rotation.apply(getattr(old, name).copy()) for name in ("row_step", "column_step")}
+    return replace(volume, geometry=replace(old, origins=rotation.apply(old.origins.copy()) + shift, **steps))
+
+
 def cut_to(volume, box):
     affine = volume.geometry.affine.copy()
     affine[:3, 3] = volume.geometry.to_patient([side.start or 0 for side in box])

@@ -7,9 +7,10 @@ import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
+from scipy.spatial.transform import Rotation
 
 from tests import phantoms
-from tests.desk import LEFT, PLAIN
+from tests.desk import LEFT, PLAIN, SHIFT
 from tests.dicom_files import new_uid, ramp, write_series
 from tests.phantoms import BLEED_CENTRE, grid
 from viewer.formats.loading import SliceLoading
@@ -195,6 +196,32 @@ def test_a_prior_is_labelled_and_aligned(desk, tmp_path):
     desk.choose("align_by_hand")
     desk.go_to((0, 0, 0))
     assert prior.cursor == pytest.approx(np.add(shift, (0, 0, 9)))
+
+
+@pytest.mark.parametrize("keys", [[], ["Shift+H", "+"], ["Alt+3", "Shift+R"]])
+def test_a_held_key_puts_the_prior_on_the_same_pixels_and_no_stroke_lands_behind_it(desk, tmp_path, keys):
+    now, turn = phantoms.head(grid((54, 100, 100), (3, 2.2, 2.2))), Rotation.from_euler("xz", (6, 20), True)
+    phantoms.save(now, tmp_path / "now", StudyDate="20250601")
+    then = phantoms.moved(phantoms.head(now.geometry, bleed=False), turn, (10, -20, 90))
+    uids = {"StudyInstanceUID": new_uid("old"), "FrameOfReferenceUID": new_uid("old frame")}
+    phantoms.save(then, tmp_path / "then", series="b", **uids)
+    desk.open(tmp_path).press("Ctrl+3")
+    assert not desk.window.menus.actions["swap"].isEnabled()
+    desk.choose("align")
+    desk.activate(0)
+    desk.go_to(BLEED_CENTRE)
+    desk.press(*keys, "Shift+T", "Shift+X", "B")
+    own, bleed = desk.picture(), desk.colour_at(BLEED_CENTRE)
+
+    QTest.keyPress(desk.view, Qt.Key.Key_C, SHIFT)
+    assert desk.settle().colour_at(BLEED_CENTRE)[0] < bleed[0] - 50
+    assert np.corrcoef(own.ravel(), desk.picture().ravel())[0, 1] > 0.9
+    QTest.keyRelease(desk.view, Qt.Key.Key_C)
+    assert np.array_equal(desk.settle().picture(), own)
+
+    desk.choose("swap")
+    desk.drag(BLEED_CENTRE)
+    assert not desk.views.swapped and not any(each.work.segments for each in desk.views.documents)
 
 
 def test_the_worklist(desk, archive):

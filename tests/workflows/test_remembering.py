@@ -89,9 +89,8 @@ def test_a_loaded_model_is_used_in_the_next_run_while_it_is_there(new_desk, save
 
 def test_an_alignment_holds_through_planes_and_runs_until_it_is_undone(new_desk, tmp_path, home):
     now = phantoms.head(grid((36, 100, 100), (4.5, 2.2, 2.2)))
-    turn, shift, old = Rotation.from_euler("z", 10, degrees=True), np.array([10.0, -20, 90]), now.geometry
-    steps = {name: turn.apply(getattr(old, name).copy()) for name in ("row_step", "column_step")}
-    then = replace(now, geometry=replace(old, origins=turn.apply(old.origins.copy()) + shift, **steps))
+    turn, shift = Rotation.from_euler("z", 10, degrees=True), np.array([10.0, -20, 90])
+    then = phantoms.moved(now, turn, shift)
     phantoms.save(now, tmp_path / "now", StudyDate="20250601")
     uids = {"StudyInstanceUID": new_uid("old"), "FrameOfReferenceUID": new_uid("old frame")}
     phantoms.save(then, tmp_path / "then", series="b", **uids)

@@ -69,7 +69,7 @@ class Alignment:
 
         def done(matrix: np.ndarray) -> None:
             self._align(moving, fixed, matrix)
-            self._editor.hint("Aligned. Check that the anatomy matches.")
+            self._editor.hint("Aligned. To check it, View > Compare shows one series in place of the other.")
 
         self._jobs.algorithms.submit(Job("Aligning", work, done, key="align"))
 

@@ -38,10 +38,13 @@ class Views:
         self.active = self.all_panes[0]
         self.maximised = False
         self.overlays_hidden = False
+        self.swapped = False
+        """The active view shows its partner's series instead of its own."""
         self.slab_thickness = 10.0
         self.anonymous = False
         """For a picture of the whole window."""
         self._following = False
+        self.arranged.connect(self._unswap)
 
     @property
     def shows_identity(self) -> bool:
@@ -62,6 +65,13 @@ class Views:
     @property
     def mixes_patients(self) -> bool:
         return len({document.series.patient.key for document in self.documents}) > 1
+
+    @property
+    def partner(self) -> Pane | None:
+        """The first pane with another series that scrolls with the active one."""
+        document = self.document
+        linked = self._linked(document) if document and self.settings.link_scrolling else []
+        return next((pane for pane in self.panes if pane.document in linked), None)
 
     def is_prior(self, document: Document) -> bool:
         """Whether a later study of the same patient is in view."""
@@ -122,6 +132,23 @@ class Views:
     def hide_overlays(self, hidden: bool) -> None:
         self.overlays_hidden = hidden
         self.changed.emit()
+
+    def swap(self, swapped: bool) -> None:
+        self.swapped = swapped
+        self.changed.emit()
+
+    def as_drawn(self, pane: Pane) -> Pane:
+        """Itself, or while swapped its partner's series with the same anatomy on each pixel."""
+        if not (self.swapped and pane is self.active and (other := self.partner)):
+            return pane
+        assert pane.document and other.document
+        twin, turn = Pane(), pane.document.to_space[:3, :3].T @ other.document.to_space[:3, :3]
+        twin.show(other.document)
+        twin.face(directions := pane.stack.directions @ turn)
+        twin.set_directions(directions)
+        twin.size, twin.slab, twin.window, twin.inverted = pane.size, pane.slab, other.window, other.inverted
+        self.match_zoom(twin, pane)
+        return twin
 
     def set_window(self, pane: Pane, window: Window, inverted: bool | None = None) -> None:
         """The three planes share one. Side by side, each pane has its own unless they are linked."""
@@ -252,6 +279,10 @@ class Views:
                 point = start + sideways * ((on_plane - start) @ normal) / (sideways @ normal)
                 lines.append((other, point, direction / sine))
         return lines
+
+    def _unswap(self) -> None:
+        if self.swapped:
+            self.swap(False)
 
     def _straighten(self, document: Document) -> None:
         for pane in self.panes:

@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from algorithms.imaging import morphology
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.measure import diameters_mm, volume_ml
 from algorithms.imaging.region import Region
-from algorithms.imaging.registration import register
 from algorithms.imaging.surface import surface
-from algorithms.imaging.volume import Volume
 from algorithms.training.metrics import dice
-from tests.phantoms import ball, grid, head
+from tests.phantoms import ball, grid
 
 ORIGIN = np.zeros(3)
 
@@ -73,24 +70,6 @@ def test_a_surface_lies_on_its_region_with_normals_outward():
     assert (np.einsum("ij,ij->i", normals, vertices - centre) / radii).min() > 0.9
     enclosed = abs(np.linalg.det(vertices[faces] - centre).sum()) / 6000
     assert enclosed == pytest.approx(volume_ml(region, geometry), rel=0.05)
-
-
-def test_registration_finds_a_known_movement():
-    fixed = head(grid((36, 100, 100), (4.5, 2.2, 2.2), tilt=8))
-    rotation, shift = Rotation.from_euler("xyz", (4, -3, 9), degrees=True), np.array([12.0, -30.0, 140.0])
-    other = head(grid((54, 100, 100), (3, 2.2, 2.2)), seed=1)
-    old = other.geometry
-    moved = type(old)(
-        rotation.apply(old.origins) + shift,
-        rotation.apply(old.row_step),
-        rotation.apply(old.column_step),
-        100,
-        100,
-    )
-    matrix = register(fixed, Volume(other.voxels, moved))
-    points = np.array([[28.0, -12, 10], [-40, 50, -20], [0, 0, 45]])
-    errors = points @ matrix[:3, :3].T + matrix[:3, 3] - (rotation.apply(points) + shift)
-    assert np.linalg.norm(errors, axis=1).max() < old.spacing[0]
 
 
 def test_a_stray_stroke_does_not_stretch_a_diameter():

@@ -129,6 +129,16 @@ def view_menu(window: MainWindow) -> Iterator[Action]:
     yield switch("link_zoom", "Zoom and pan together", "View/Compare", "Shift+Y")
     yield switch("link_window", "Window together", "View/Compare", "Shift+W")
     yield Action(
+        "swap",
+        "Show the other series here while held",
+        "View/Compare",
+        "Shift+C",
+        partial(views.swap, True),
+        enabled=lambda: views.partner and not workspace.tools.current.start,
+        checked=lambda: views.swapped,
+        release=partial(views.swap, False),
+    )
+    yield Action(
         "align",
         "Align automatically",
         "View/Compare",

@@ -77,15 +77,17 @@ class SliceView(QWidget):
         image.setDevicePixelRatio(ratio)
         with QPainter(image) as painter:
             painter.setFont(self.font())
-            self._paint_picture(painter, identity, None)
+            self._paint_picture(painter, self.pane, identity, None)
         return image
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        views, pane = self._views, self.pane
+        views, pane, drawn = self._views, self.pane, self._views.as_drawn(self.pane)
         with QPainter(self) as painter:
-            self.shows_image = pane.is_drawable
-            self._paint_picture(painter, views.shows_identity, self._pointer)
-            if self.shows_image:
+            self.shows_image = drawn.is_drawable
+            self._paint_picture(
+                painter, drawn, views.shows_identity, self._pointer if drawn is pane else None
+            )
+            if self.shows_image and drawn is pane:
                 if views.settings.show_crosshair and not (views.overlays_hidden or views.maximised):
                     graphics.paint_reference_lines(painter, pane, views)
                 tool, segment = self._tools.current, self._workspace.editor.segment
@@ -166,8 +168,8 @@ class SliceView(QWidget):
             return True
         return super().event(event)
 
-    def _paint_picture(self, painter: QPainter, identity: bool, pointer: Pointer | None) -> None:
-        views, pane = self._views, self.pane
+    def _paint_picture(self, painter: QPainter, pane: Pane, identity: bool, pointer: Pointer | None) -> None:
+        views = self._views
         painter.fillRect(self.rect(), Qt.GlobalColor.black)
         if pane.is_drawable:
             opacity = None if views.overlays_hidden else views.settings.opacity
@@ -186,6 +188,10 @@ class SliceView(QWidget):
     def _begin(self, event: QMouseEvent) -> Tool | None:
         """The tool for a button that has just gone down, unless another button is at work."""
         if self._gesture and event.buttons() & self._gesture[0] and event.button() != self._gesture[0]:
+            return None
+        if self._views.swapped:
+            # A stroke would land on a series that is not in sight.
+            self._views.swap(False)
             return None
         self._views.activate(self.pane)
         by_button = {_Button.RightButton: "zoom", _Button.MiddleButton: "pan"}
