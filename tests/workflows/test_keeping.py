@@ -13,6 +13,7 @@ from tests.phantoms import ball, grid
 from viewer.formats.dataset import read_dataset
 from viewer.formats.write import write_labels
 from viewer.model import autosave
+from viewer.model.stored_work import read_work
 
 
 def annotate(desk):
@@ -71,6 +72,23 @@ def test_a_full_disk_is_reported_and_the_work_stays_unsaved_until_it_is_kept(
     save_as(tmp_path / "project.tomolens")
     balls.press("Ctrl+S")
     assert balls.window.close()
+
+
+def test_saving_again_asks_only_if_the_file_is_no_longer_that_series_own(
+    balls, balls_folder, head_folder, save_as, tmp_path
+):
+    asked = save_as(project := tmp_path / "a.tomolens")
+    balls.press("Ctrl+S")
+    work, document = annotate(balls), balls.document
+    balls.press("Ctrl+S")
+    assert (len(asked), read_work(project, document.fingerprint, document.geometry).work) == (1, work)
+    balls.press("Ctrl+Shift+S")
+    balls.open(head_folder).press("Ctrl+S")
+    assert len(asked) == 3
+    of_the_head = project.read_bytes()
+    save_as(tmp_path / "b.tomolens")
+    balls.open(balls_folder).press("Ctrl+S")
+    assert (len(asked), project.read_bytes()) == (4, of_the_head)
 
 
 def test_a_project_carries_the_work_to_a_colleague_and_to_no_other_series(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 class Exchange:
     def __init__(self, editor: Editor, tell: Callable[[Message], object]) -> None:
         self._editor, self._jobs, self._tell = editor, editor.jobs, tell
+        self._projects: dict[str, tuple[Path, object]] = {}
+        """By fingerprint, where a series' project was last saved, and that file's stamp."""
 
     def import_file(self, path: Path) -> None:
         """A mask or a project, onto the active series."""
@@ -87,15 +90,31 @@ class Exchange:
 
         self._jobs.exporting.submit(Job("Checking the export", check, ask))
 
+    def own_project(self) -> Path | None:
+        """The file that the active series was last saved to, unless it has been changed since."""
+        if (document := self._editor.document) and (saved := self._projects.get(document.fingerprint)):
+            with suppress(OSError):
+                return saved[0] if _stamp(saved[0]) == saved[1] else None
+        return None
+
     def save_project(self, path: Path) -> None:
-        if document := self._editor.document:
-            stored = Stored(document.fingerprint, document.work)
-            self.write(
-                "Saving the project",
-                lambda _: write_work(path, stored),
-                "Saved the project. It holds no images and no identity.",
-                lambda: document.note_kept(stored.work),
-            )
+        if not (document := self._editor.document):
+            return
+        stored, stamps = Stored(document.fingerprint, document.work), list[object]()
+        # Should this write fail, the next one asks for another place.
+        self._projects.pop(stored.fingerprint, None)
+
+        def write(_: Progress) -> None:
+            write_work(path, stored)
+            stamps.append(_stamp(path))
+
+        def saved() -> None:
+            self._projects[stored.fingerprint] = path, stamps[0]
+            document.note_kept(stored.work)
+
+        self.write(
+            "Saving the project", write, "Saved the project. It holds no images and no identity.", saved
+        )
 
     def export_measurements(self, path: Path) -> None:
         if not (document := self._editor.document):
@@ -229,3 +248,8 @@ class Exchange:
         self._tell(
             Message(text, False, {"Import": add, "Discard": lambda: document.show_preview(None)}, document)
         )
+
+
+def _stamp(path: Path) -> object:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns

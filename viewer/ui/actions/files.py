@@ -35,7 +35,10 @@ def file_menu(window: MainWindow) -> Iterator[Action]:
         enabled=editable,
         starts_group=True,
     )
-    yield Action("save_project", "Save project…", "File", "Ctrl+S", ask.save_project, enabled=editable)
+    yield Action("save_project", "Save project", "File", "Ctrl+S", ask.save_project, enabled=editable)
+    yield Action(
+        "save_project_as", "Save project as…", "File", "Ctrl+Shift+S", ask.save_project_as, enabled=editable
+    )
     reportable = lambda: workspace.reporter.has_content
     yield Action(
         "report", "Save a report…", "File", "Ctrl+P", ask.save_report, "file-document-outline", reportable

@@ -57,6 +57,12 @@ class FileRequests:
                 self._exchange.export_mask(*chosen)
 
     def save_project(self) -> None:
+        if path := self._exchange.own_project():
+            self._exchange.save_project(path)
+        else:
+            self.save_project_as()
+
+    def save_project_as(self) -> None:
         if chosen := self._prompts.new_file(
             "Save the project", self._named("project"), {"": ("Tomolens project", SUFFIX)}
         ):
