@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+DATA = "slices"
+"""Stands for a study where a feature takes a data set."""
 PYTHON_START = "import tomolens\nvolume = tomolens.scan('{study}').series[0].load()\n"
 PEER_START = """import SimpleITK as sitk
 image = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames('{study}'))
@@ -42,6 +44,7 @@ class Feature(NamedTuple):
     peer: str = ""
     floor: str = ""
     """What its command has to load before it can do any work."""
+    needs_opengl: bool = False
 
 
 def analysis(task, study):
@@ -80,6 +83,13 @@ FEATURES = (
         NUMBA,
     ),
     Feature(
+        "Threshold",
+        "chest",
+        window="desk.press('T')\ntools.current.lower, tools.current.upper = -1000, -500\n"
+        "desk.press('Return')\nassert desk.segments",
+        peer="sitk.WriteImage(sitk.BinaryThreshold(image, -1000, -500), 'out.nii.gz', True, 1)",
+    ),
+    Feature(
         "Lungs",
         "chest",
         "segment lungs chest --out out.nii.gz",
@@ -100,6 +110,25 @@ FEATURES = (
         "with_mask()\nworkspace.exchange.export_mask(Path('out.dcm'), 'seg')\ndesk.settle().answer('Export')",
     ),
     Feature("Grow a mask by 2 mm", "chest", window="with_mask()\nworkspace.operations.grow()"),
+    Feature(
+        "Surfaces in 3D",
+        "chest",
+        window="with_mask()\ndesk.press('Ctrl+5')\nfrom viewer.ui.dialogs.surfaces import SurfaceWindow\n"
+        "desk.until(lambda: len(desk.window.findChild(SurfaceWindow).scene.surfaces) == 2, 600)",
+        needs_opengl=True,
+    ),
+    Feature(
+        "Export all masks",
+        "chest",
+        window="with_mask()\nfrom viewer.model.mask_set import Options\n"
+        "workspace.exchange.export_all(Path('sets'), Options(), workspace.library.series)",
+    ),
+    Feature(
+        "Align a prior",
+        "head",
+        window="workspace.navigator.open([Path('prior')], True)\ndesk.settle().press('Ctrl+3')\n"
+        "desk.choose('align')\nassert workspace.alignment.can_undo",
+    ),
     analysis("hemorrhage", "head"),
     analysis("nodule", "chest"),
     analysis("tumor", "brain"),
@@ -111,5 +140,9 @@ FEATURES = (
     ),
     Feature(
         "Pipeline view", "head", window="desk.press('F6')\nassert desk.window.walk.model.columns[0].steps"
+    ),
+    Feature("Evaluate", DATA, f"evaluate hemorrhage {DATA} --out scores"),
+    Feature(
+        "Fine-tune, 50 steps", DATA, f"train hemorrhage {DATA} --from enhanced --iterations 50 --out model"
     ),
 )

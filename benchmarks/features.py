@@ -1,13 +1,15 @@
 """Every feature's time and peak memory, through each interface and at three sizes, beside any peer.
 
-python -m benchmarks.features HEAD_CT CHEST_CT BRAIN_MRI [--only WORD] [--sizes 0,1,2]
+python -m benchmarks.features HEAD_CT CHEST_CT BRAIN_MRI HEMORRHAGE_DATASET [--only WORD] [--sizes 0,1,2]
 
 Each real study is resampled to the sizes and written as DICOM. Every cell is a process of its own, from its
 start to its end, so it holds the imports, the reading and the first call. Short ones are the best of three.
+It times the Tomolens that it imports, so copies of `benchmarks` and `tests` time an installed wheel.
 """
 
 import argparse
 import compileall
+import csv
 import os
 import shutil
 import subprocess
@@ -17,22 +19,34 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+import tomolens
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.upright import Upright
-from benchmarks.feature_calls import FEATURES, FLOOR_START, PEER_START, PYTHON_START, WINDOW_END, WINDOW_START
+from benchmarks.feature_calls import (
+    DATA,
+    FEATURES,
+    FLOOR_START,
+    PEER_START,
+    PYTHON_START,
+    WINDOW_END,
+    WINDOW_START,
+)
 from benchmarks.timing import row, table
 from tests import phantoms
+from tests.dicom_files import new_uid
 from viewer.formats.choose import load_volume
 from viewer.formats.write import write_labels
 
-ROOT = Path(__file__).parents[1]
+ROOT, PROGRAM = Path(__file__).parents[1], Path(tomolens.__file__)
 # Slices and their side, small, usual and ten times that; the field in millimetres; and what lies outside.
 STUDIES = {
     "head": (((16, 256), (36, 512), (360, 512)), 250, -1000),
     "chest": (((60, 256), (300, 512), (3000, 512)), 360, -1000),
     "brain": (((20, 256), (160, 256), (400, 512)), 240, 0),
 }
+DATA_ROWS = (60, 200, 2000)
 SLICES_AT_ONCE = 100
 RUNS, LONG_SECONDS = 3, 3
 # A bare interpreter starts each, since a child inherits its parent's peak.
@@ -64,6 +78,12 @@ def write_inputs(folder, name, volume):
     phantoms.save(
         phantoms.acquired_as(volume, modality="MR" if name == "brain" else "CT"), folder / name, **window
     )
+    if name == "head":
+        prior = phantoms.moved(volume, Rotation.from_euler("xyz", (4, -3, 9), degrees=True), (12, -30, 140))
+        uids = {"StudyInstanceUID": new_uid("prior"), "FrameOfReferenceUID": new_uid("prior frame")}
+        phantoms.save(
+            phantoms.acquired_as(prior, modality="CT"), folder / "prior", series="b", **uids, **window
+        )
     if name != "chest":
         return {}
     middle, labels = len(volume.voxels) // 2, np.zeros(volume.geometry.shape, np.uint8)
@@ -77,16 +97,25 @@ def write_inputs(folder, name, volume):
     return {"seed": seed, "lps": ",".join(map(str, volume.geometry.to_patient(seed).round(4)))}
 
 
-def measured(folder, *command):
+def write_dataset(folder, source, count):
+    """Rows from all through the set, so that a few still hold enough patients."""
+    shutil.copytree(source, folder)
+    with (source / "index.csv").open() as file:
+        header, *rows = csv.reader(file)
+    with (folder / "index.csv").open("w") as file:
+        csv.writer(file).writerows([header, *(rows[n * len(rows) // count] for n in range(count))])
+
+
+def measured(folder, command, on_screen):
     home = folder / "home"
     shutil.rmtree(home, ignore_errors=True)
     variables = os.environ | {
         "TOMOLENS_HOME": str(home),
-        "PYTHONPATH": str(ROOT),
-        "QT_QPA_PLATFORM": "offscreen",
+        "PYTHONPATH": os.pathsep.join(map(str, [PROGRAM.parent, ROOT])),
+        "QT_QPA_PLATFORM": "xcb" if on_screen else "offscreen",
     }
     done = subprocess.run(
-        [sys.executable, "-c", STARTER, sys.executable, *command],
+        [*["xvfb-run", "-a"] * on_screen, sys.executable, "-c", STARTER, sys.executable, *command],
         cwd=folder,
         env=variables,
         capture_output=True,
@@ -97,10 +126,10 @@ def measured(folder, *command):
     return tuple(map(float, done.stdout.split()))
 
 
-def best_of_runs(folder, *command):
-    runs = [measured(folder, *command)]
+def best_of_runs(*how):
+    runs = [measured(*how)]
     while len(runs) < RUNS and runs[0][0] < LONG_SECONDS:
-        runs.append(measured(folder, *command))
+        runs.append(measured(*how))
     seconds, kilobytes = min(runs)
     return f"{seconds:.{1 + (seconds < 1)}f} s, {kilobytes / 1000:,.0f} MB"
 
@@ -114,17 +143,13 @@ def commands(feature, given):
         "SimpleITK": feature.peer and PEER_START + feature.peer,
         "Our libraries alone": feature.floor and FLOOR_START + feature.floor,
     }
-    found = (
-        {"Command line": [ROOT / "tomolens.py", *feature.command.format(**given).split()]}
-        if feature.command
-        else {}
-    )
+    found = {"Command line": [PROGRAM, *feature.command.format(**given).split()]} if feature.command else {}
     return found | {name: ["-c", script.format(**given)] for name, script in scripts.items() if script}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in STUDIES:
+    for name in (*STUDIES, DATA):
         parser.add_argument(name, type=Path)
     parser.add_argument(
         "--only", default="", help="Features with one of these comma-separated words in their name."
@@ -134,18 +159,22 @@ def main():
     chosen = [each for each in FEATURES if any(word in each.name for word in given.only.split(","))]
     sizes, cells = [int(size) for size in given.sizes.split(",")], {}
     for package in ("viewer", "algorithms"):
-        compileall.compile_dir(ROOT / package, quiet=1)
+        compileall.compile_dir(PROGRAM.parent / package, quiet=1)
     for size in sizes:
         with tempfile.TemporaryDirectory() as name:
             folder, places = Path(name), {}
             for study in {feature.study for feature in chosen}:
+                if study == DATA:
+                    write_dataset(folder / DATA, getattr(given, DATA), DATA_ROWS[size])
+                    continue
                 shapes, *field = STUDIES[study]
                 places |= write_inputs(
                     folder, study, resized(load_volume(getattr(given, study)), *shapes[size], *field)
                 )
             for feature in chosen:
                 for interface, command in commands(feature, places).items():
-                    cells.setdefault((feature.name, interface), []).append(best_of_runs(folder, *command))
+                    cell = best_of_runs(folder, command, feature.needs_opengl)
+                    cells.setdefault((feature.name, interface), []).append(cell)
     table("Feature", "Through", *(("Small", "Usual", "Ten times")[size] for size in sizes))
     last = None
     for (name, interface), found in cells.items():
