@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from algorithms.compute import Compute
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.model import DESCRIPTION_FILE, WEIGHTS_FILE, Model
 from algorithms.pipelines.pipeline import Pipeline
@@ -58,9 +58,9 @@ def load_pipeline(task: str, method: str | None = None, model: str | Path | None
 def _load(task: str, method: str | None, folder: Path, _version: tuple) -> Pipeline:
     model = Model.read(folder)
     if model.task != task or method not in (None, model.method):
-        raise InputError(f"{folder}: this model is for the task '{model.task}', method '{model.method}'.")
+        raise FileError(folder, f"this model is for the task '{model.task}', method '{model.method}'.")
     pipeline_type = find_task(task).pipeline_type(model.method)
     try:
         return pipeline_type(model)
     except (RuntimeError, KeyError) as error:
-        raise InputError(f"{folder}: the weights do not fit the method '{model.method}'.") from error
+        raise FileError(folder, f"the weights do not fit the method '{model.method}'.") from error

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 
 FORMAT = 1
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
@@ -64,7 +64,7 @@ class Model:
         try:
             stored = json.loads((folder / DESCRIPTION_FILE).read_bytes())
             if stored["format"] > FORMAT:
-                raise InputError(f"{folder}: this model needs a newer version of Tomolens.")
+                raise FileError(folder, "this model needs a newer version of Tomolens.")
             weights = safetensors.numpy.load(packed := (folder / WEIGHTS_FILE).read_bytes())
             kinds = tuple[str, str, Annotated[float, msgspec.Meta(ge=0, le=1)], Card]
             task, method, threshold, card = msgspec.convert(
@@ -76,13 +76,11 @@ class Model:
         except InputError:
             raise
         except (FileNotFoundError, NotADirectoryError):
-            raise InputError(
-                f"{folder}: a model folder needs {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
-            ) from None
+            raise FileError(folder, f"a model folder needs {DESCRIPTION_FILE} and {WEIGHTS_FILE}.") from None
         except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
-            raise InputError(f"{folder}: the model is damaged ({error}).") from error
+            raise FileError(folder, f"the model is damaged ({error}).") from error
         if not all(np.isfinite(values).all() for values in weights.values()):
-            raise InputError(f"{folder}: the model is damaged (some weights are not numbers).")
+            raise FileError(folder, "the model is damaged (some weights are not numbers).")
         return model
 
     def _packed_weights(self) -> bytes:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.imaging.volume import Volume
 
 
@@ -32,7 +32,7 @@ class Sample:
     def checked_mask(self, shape: tuple[int, ...]) -> np.ndarray:
         mask = self.mask() if self.mask else np.zeros(shape, bool)
         if mask.shape != shape:
-            raise InputError(f"{self.file}: its mask is of size {mask.shape}, and it is {shape}.")
+            raise FileError(self.file, f"its mask is of size {mask.shape}, and it is {shape}.")
         return mask
 
 

@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from tests import phantoms
 from tests.desk import PLAIN
 from tests.phantoms import ball, grid
 from viewer.formats.masks.read import read_mask
 from viewer.formats.write import write_labels
-from viewer.model.message import Message
 from viewer.model.painting import Mode, Rule
 
 ORIGIN = (0, 0, 0)
@@ -172,20 +171,15 @@ def test_a_comparison_comes_back_after_a_look_at_three_planes(desk, head_folder,
     assert (len(pair), desk.views.documents) == (2, pair)
 
 
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        (
-            "Importing the mask failed. /d/SMITH John/RS.dcm: It is of another study.",
-            "Importing the mask failed. A file: It is of another study.",
-        ),
-        (
-            "C:\\SMITH\\ct holds no image that can be opened.\n  smith.txt: No.",
-            "A file holds no image that can be opened.",
-        ),
-        ("smith.nii: The file is empty.", "A file: The file is empty."),
-        ("Left out 2: It is not marked done.", "Left out 2: It is not marked done."),
-    ],
-)
-def test_with_details_hidden_a_message_names_no_file(text, shown):
-    assert Message(text).without_paths == shown
+@pytest.mark.parametrize("name", ["SMITH: John", "SMITH holds x. y", "SMITH"])
+def test_with_details_hidden_a_message_names_no_file(balls, tmp_path, name):
+    (folder := tmp_path / name).mkdir()
+    for file in ("a.nii", "b.tomolens"):
+        (folder / f"{name}{file}").write_text("broken")
+        balls.workspace.exchange.import_file(folder / f"{name}{file}")
+    balls.open(folder)
+    assert [name in text for text in balls.messages] == [True] * 3
+    balls.press("Shift+P")
+    shown = " ".join(label.text() for label in balls.window.messages.findChildren(QLabel))
+    assert "SMITH" not in shown and "John" not in shown
+    assert "not a whole Tomolens project" in shown and "holds no image" in shown

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from algorithms.errors import InputError, Refused
+from algorithms.errors import FileError, Refused
 from algorithms.pipelines.registry import TASKS
 from viewer.cli import options
 from viewer.cli.console import note, progress_bar
@@ -41,7 +41,7 @@ def analyze(
             from viewer.formats.masks.write import refusal_of
 
             if refusal_of("seg", chosen):
-                raise InputError(f"{path}: --report dicom needs DICOM images with patient coordinates.")
+                raise FileError(path, "--report dicom needs DICOM images with patient coordinates.")
         from algorithms.pipelines import analysis
         from algorithms.pipelines.result import NOTICE, STATUS_TITLES, Status
 
@@ -51,7 +51,7 @@ def analyze(
             )
         except Refused as refusal:
             write_result(out, analysis.not_assessed(task, volume, method, str(refusal)))
-            raise InputError(f"{path}: not assessed. {refusal} --force analyzes it all the same.") from None
+            raise FileError(path, f"not assessed. {refusal} --force analyzes it all the same.") from None
 
     if kinds:
         from viewer.model.reporting import write_with_reports

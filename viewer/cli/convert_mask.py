@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from viewer.cli.console import note, progress_bar
 from viewer.cli.options import SeriesNumber
 
@@ -40,12 +40,12 @@ def convert_mask(
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
     if out.exists() and mask.exists() and out.samefile(mask):
-        raise InputError(f"{out}: It is the mask that is being converted. Choose another name.")
+        raise FileError(out, "It is the mask that is being converted. Choose another name.")
     with progress_bar() as progress:
         imported, chosen = load_mask(mask, image, series, progress.part(0, 0.6))
         # What no option can mend is said first.
         if refusal := refusal_of(format, chosen):
-            raise InputError(f"{out}: {refusal}")
+            raise FileError(out, refusal)
         if not flatten and (loss := lost_overlaps(format, imported.layers)):
             raise InputError(f"{out} was not written. {loss} To write it all the same, add --flatten.")
         notes = write_mask(out, format, imported.layers, chosen, progress.part(0.6, 1, "Writing"))

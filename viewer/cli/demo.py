@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.pipelines.registry import TASKS
 from viewer.cli import options
 from viewer.cli.console import progress_bar
@@ -19,7 +19,7 @@ def demo(
 ) -> None:
     """Open a synthetic head CT, chest CT and brain MRI, and analyze the first, or that of TASK."""
     if data and not data.exists():
-        raise InputError(f"{data}: there is no such folder.")
+        raise FileError(data, "there is no such folder.")
     from viewer.formats.demo_studies import demo_folders
 
     with progress_bar() as progress:

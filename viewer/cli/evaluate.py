@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.pipelines.registry import TASKS
 from viewer.cli import options
 from viewer.cli.console import note, progress_bar
@@ -24,7 +24,7 @@ def evaluate(
     options.check_method(task, method)
     chosen = options.parse_folds(folds)
     if out.resolve() == (dataset if dataset.is_dir() else dataset.parent).resolve():
-        raise InputError(f"{out}: this is the data set itself, whose masks would be overwritten.")
+        raise FileError(out, "this is the data set itself, whose masks would be overwritten.")
     from algorithms.compute import Compute
     from algorithms.pipelines.analysis import load_pipeline
     from algorithms.training.evaluation import Evaluation

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from algorithms.errors import InputError
 from viewer.cli.console import progress_bar
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ def info(
     with progress_bar() as progress:
         found = scan(path, progress.part(0, 1, "Reading headers"))
     if not found.series and not found.masks:
-        raise InputError(why_empty(found, path))
+        raise why_empty(found, path)
     report = _report(found, identity)
     typer.echo(json.dumps(report, indent=2) if as_json else "\n".join(_lines(found, report)))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from algorithms.errors import InputError, Refused
+from algorithms.errors import FileError, Refused
 from viewer.cli import options
 from viewer.cli.console import note, progress_bar
 
@@ -46,7 +46,7 @@ def fcm(
     from algorithms.segmentation.fcm import cluster_volume
 
     if only is not None and only >= volume.geometry.shape[0]:
-        raise InputError(f"{path}: there is no slice {only}; the last is {volume.geometry.shape[0] - 1}.")
+        raise FileError(path, f"there is no slice {only}; the last is {volume.geometry.shape[0] - 1}.")
     box = np.s_[:, :, :] if only is None else np.s_[only : only + 1, :, :]
     with progress_bar() as progress:
         found = cluster_volume(volume, box, clusters, fuzziness, lower, upper, device, progress)
@@ -79,11 +79,11 @@ def grow(
     from algorithms.segmentation.seeds import grow_in_volume, range_around
 
     if (voxel := volume.geometry.voxel_at((x, y, z))) is None:
-        raise InputError(f"{path}: the seed {seed} is outside the image. It is in LPS millimetres.")
+        raise FileError(path, f"the seed {seed} is outside the image. It is in LPS millimetres.")
     suggested = range_around(volume, voxel)
     lower, upper = suggested[0] if lower is None else lower, suggested[1] if upper is None else upper
     if not lower <= (value := volume.voxels[voxel]) <= upper:
-        raise InputError(f"{path}: the seed's value, {value:g}, is not between {lower:g} and {upper:g}.")
+        raise FileError(path, f"the seed's value, {value:g}, is not between {lower:g} and {upper:g}.")
     region = grow_in_volume(volume, voxel, lower, upper, 0 if flat else None)
     _write(out, region.dense(volume.geometry.shape).view("uint8"), volume)
     size = f", {volume_ml(region, volume.geometry):.2f} mL" if volume.geometry.has_scale else ""
@@ -107,7 +107,7 @@ def lungs(
     try:
         regions = outline_lungs(volume)
     except Refused as refusal:
-        raise InputError(f"{path}: {refusal}") from None
+        raise FileError(path, str(refusal)) from None
     labels, values = (
         np.zeros(volume.geometry.shape, np.uint8),
         {"Right lung": 1, "Left lung": 2, "Lung 1": 1, "Lung 2": 2},

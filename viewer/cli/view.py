@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from viewer.cli import options
 
 
@@ -23,9 +23,7 @@ def view(
         raise typer.BadParameter("--mask and --analyze need an image to open.")
     for path in (paths or []) + (mask or []):
         if not path.exists():
-            raise InputError(
-                f"{path}: there is no such file or folder. See `tomolens --help` for the commands."
-            )
+            raise FileError(path, "there is no such file or folder. See `tomolens --help` for the commands.")
     from viewer.ui.launch import launch
 
     launch(paths or [], mask or [], analyze, screenshot, device)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.volume import Volume
 from algorithms.progress import SILENT, Progress
 from viewer.formats.scan import scan
@@ -17,7 +17,7 @@ _PLANES = ("sagittal", "coronal", "axial")
 def choose_series(found: Found, source: str | Path, number: int | None = None) -> Series:
     """The series at a position in `found.series`, or else the only one that could be meant."""
     if not found.series:
-        raise InputError(why_empty(found, source))
+        raise why_empty(found, source)
     if number is not None:
         if not 0 <= number < len(found.series):
             raise InputError(f"{source} has no series {number}. It holds:\n{_listing(found)}")
@@ -59,13 +59,13 @@ def summary(series: Series) -> str:
     return ", ".join(filter(None, parts))
 
 
-def why_empty(found: Found, source: str | Path) -> str:
+def why_empty(found: Found, source: str | Path) -> FileError:
     skipped = found.skipped
     if len(skipped) == 1 and not found.masks and skipped[0].path.name == Path(source).name:
-        return f"{source}: {skipped[0].reason}"
+        return FileError(source, skipped[0].reason)
     lines = [f"{mask.path.name}: It is a mask ({mask.format})." for mask in found.masks]
     lines += [f"{file.path.name}: {file.reason}" for file in skipped]
-    return "\n".join([f"{source} holds no image that can be opened.", *_shortened(lines, 5)])
+    return FileError(source, "\n".join(["It holds no image that can be opened.", *_shortened(lines, 5)]))
 
 
 def _listing(found: Found) -> str:

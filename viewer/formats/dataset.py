@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
 from algorithms.pipelines.task import Task
@@ -32,15 +32,15 @@ def read_dataset(
     """
     index = path / "index.csv" if path.is_dir() else path
     if not index.is_file():
-        raise InputError(f"{path}: there is no data set here. It needs a folder with an index.csv.")
+        raise FileError(path, "there is no data set here. It needs a folder with an index.csv.")
     samples = [_sample(row, task) for row in read_table(index, "file")]
     if not samples:
-        raise InputError(f"{index}: there are no rows below the header.")
+        raise FileError(index, "there are no rows below the header.")
     _check_folds(index, samples)
     if folds is None:
         return samples
     if not (chosen := [each for each in samples if each.fold in folds or (training and each.fold is None)]):
-        raise InputError(f"{index}: no row is in fold {' or '.join(map(str, sorted(folds)))}.")
+        raise FileError(index, f"no row is in fold {' or '.join(map(str, sorted(folds)))}.")
     return chosen
 
 
@@ -123,9 +123,10 @@ def _check_folds(index: Path, samples: list[Sample]) -> None:
     folds: dict[str, int] = {}
     for sample in samples:
         if sample.fold is not None and folds.setdefault(sample.patient, sample.fold) != sample.fold:
-            raise InputError(
-                f"{index}: the patient of '{sample.file}' is in folds {folds[sample.patient]} and "
-                f"{sample.fold}. A patient must stay in one fold."
+            raise FileError(
+                index,
+                f"the patient of '{sample.file}' is in folds {folds[sample.patient]} and "
+                f"{sample.fold}. A patient must stay in one fold.",
             )
 
 
@@ -133,9 +134,7 @@ def _read_image(file: Path, slope: float, intercept: float, pixel_mm: float | No
     if file.suffix.lower() not in PICTURES:
         volume = load_volume(file)
         if volume.geometry.shape[0] != 1:
-            raise InputError(
-                f"{file}: a row of a data set must be one slice, not {volume.geometry.shape[0]}."
-            )
+            raise FileError(file, f"a row of a data set must be one slice, not {volume.geometry.shape[0]}.")
         # Such a file carries its own rescaling.
         return volume
     voxels = _grey(file)[None] * np.float32(slope) + np.float32(intercept)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
 from algorithms.progress import SILENT, Progress
@@ -125,7 +125,7 @@ class StreamLoading(_Filling):
             except MemoryError:
                 raise
             except Exception as error:
-                raise InputError(f"{self._path}: {reason_for(error)}") from error
+                raise FileError(self._path, reason_for(error)) from error
             self._store(self._next, stored)
             self._next += 1
 
@@ -148,7 +148,7 @@ class SliceLoading(_Filling):
         while self._voxels is None and self._read_nearest(middle):
             pass
         if self._voxels is None:
-            raise InputError(f"{path_of(middle)}: {self._faults[middle]}")
+            raise FileError(path_of(middle), self._faults[middle])
 
     def finish(self, progress: Progress = SILENT, wanted: Callable[[], int] | None = None) -> Volume:
         count = len(self.ready)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.training.samples import MarkedScan
 from viewer.formats.choose import load_volume
 from viewer.formats.table import read_table
@@ -21,7 +21,7 @@ _SUFFIXES = ("", ".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ".zip")
 def read_marked_scans(folder: Path) -> list[MarkedScan]:
     """A row without a place lists a scan that has no lesion."""
     if not (folder / MARKS).is_file():
-        raise InputError(f"{folder}: marked scans need a {MARKS}.")
+        raise FileError(folder, f"marked scans need a {MARKS}.")
     marks, doubtful, files = defaultdict[str, list[list[float | None]]](list), Counter[str](), {}
     for table in (path for path in (folder / MARKS, folder / DOUBTFUL) if path.is_file()):
         for row in read_table(table, "patient_id"):
@@ -39,7 +39,7 @@ def read_marked_scans(folder: Path) -> list[MarkedScan]:
             )
             doubtful[patient] += table.name == DOUBTFUL and None not in place
     if not any(marks.values()):
-        raise InputError(f"{folder / MARKS}: no row has a nodule's x_mm, y_mm and z_mm.")
+        raise FileError(folder / MARKS, "no row has a nodule's x_mm, y_mm and z_mm.")
     return [
         MarkedScan(
             name,

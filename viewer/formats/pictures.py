@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Acquisition, Volume
 from viewer.formats import limits
@@ -47,7 +47,7 @@ def read_picture(path: str | Path) -> np.ndarray:
     try:
         return _decode(source_of(Path(path).absolute()))
     except Exception as error:
-        raise InputError(f"{path}: {reason_for(error)}") from error
+        raise FileError(path, reason_for(error)) from error
 
 
 def read_picture_header(source: Source) -> Picture:

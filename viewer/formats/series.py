@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Acquisition, Volume
 from algorithms.progress import SILENT, Progress
@@ -131,7 +131,7 @@ class Series(ABC):
 
     def check_not_source(self, path: Path) -> None:
         if self.is_stored_in(path):
-            raise InputError(f"{path}: It is a source file of this image. Choose another name.")
+            raise FileError(path, "It is a source file of this image. Choose another name.")
 
     def check_phase(self, phase: int) -> None:
         if not 0 <= phase < self.phases:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.progress import Progress
 from viewer.formats import limits
 
@@ -116,7 +116,7 @@ def list_sources(
     visited = {os.path.realpath(without)} if without else set()
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path}: There is no such file or folder.")
+            raise FileError(path, "There is no such file or folder.")
     for path in paths:
         path = Path(os.path.abspath(path))  # noqa: PTH100 (resolve would lose a link's name and suffix)
         if path.is_file() and path.name.upper() == "DICOMDIR":

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from algorithms.atomic import replacing
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 
 MAX_BYTES = 512 << 20
 SEPARATORS = ",;\t|"
@@ -36,22 +36,22 @@ class Row:
         return float(plain)
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.source}, line {self.line}: {cause}.")
+        return FileError(f"{self.source}, line {self.line}", f"{cause}.")
 
 
 def read_table(path: Path, key: str) -> list[Row]:
     """The rows below the header, which is the first line that names the column `key`."""
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: a table may be at most {MAX_BYTES >> 20} MB.")
+        raise FileError(path, f"a table may be at most {MAX_BYTES >> 20} MB.")
     try:
         lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
         start, separator, columns = _find_header(path, lines, key)
         reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
         records = [(start + 1 + reader.line_num, [cell.strip() for cell in record]) for record in reader]
     except UnicodeDecodeError:
-        raise InputError(f"{path}: the text is not UTF-8. Save it as 'CSV UTF-8'.") from None
+        raise FileError(path, "the text is not UTF-8. Save it as 'CSV UTF-8'.") from None
     except csv.Error as error:
-        raise InputError(f"{path}: this is not a valid CSV file ({error}).") from None
+        raise FileError(path, f"this is not a valid CSV file ({error}).") from None
 
     rows = []
     for line, cells in records:
@@ -82,9 +82,9 @@ def _find_header(path: Path, lines: list[str], key: str) -> tuple[int, str, list
             columns = [_as_column(cell) for cell in cells]
             if key in columns:
                 if twice := [name for name in columns if name and columns.count(name) > 1]:
-                    raise InputError(f"{path}: the column '{twice[0]}' appears twice.")
+                    raise FileError(path, f"the column '{twice[0]}' appears twice.")
                 return number, separator, columns
-    raise InputError(f"{path}: no header line has a column '{key}'.")
+    raise FileError(path, f"no header line has a column '{key}'.")
 
 
 def _as_column(name: str) -> str:

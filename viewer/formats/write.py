@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from algorithms.atomic import replacing
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import resample_evenly, resample_labels_evenly
 from algorithms.imaging.volume import Volume
@@ -20,16 +20,16 @@ SUFFIXES = (".nii", ".nii.gz", ".nrrd")
 def check_writable(path: str | Path) -> None:
     path = Path(path)
     if not path.name.lower().endswith(SUFFIXES):
-        raise InputError(f"{path}: The name must end in .nii, .nii.gz or .nrrd.")
+        raise FileError(path, "The name must end in .nii, .nii.gz or .nrrd.")
     if path.is_dir():
-        raise InputError(f"{path}: It is a folder.")
+        raise FileError(path, "It is a folder.")
 
 
 def write_image(path: str | Path, volume: Volume) -> list[str]:
     """Returns notes for the user on whatever the file could not keep."""
     check_writable(path)
     if volume.is_colour and volume.voxels.dtype != np.uint8 and not _is_nrrd(path):
-        raise InputError(f"{path}: NIfTI holds colours of 8 bits only. Use .nrrd for this image.")
+        raise FileError(path, "NIfTI holds colours of 8 bits only. Use .nrrd for this image.")
     even = resample_evenly(volume)
     _write(Path(path), even.voxels, even.geometry, labels=False)
     notes = _notes(path, volume.geometry, even.geometry)

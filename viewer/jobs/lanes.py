@@ -13,7 +13,6 @@ from typing import Any, Generic, TypeVar
 
 from psygnal import Signal
 
-from algorithms.errors import explain
 from algorithms.progress import Cancelled, Progress
 
 T = TypeVar("T")
@@ -100,7 +99,8 @@ class Jobs:
     """The lanes. None ever waits for another."""
 
     changed = Signal()
-    failed = Signal(str)
+    failed = Signal(str, Exception)
+    """A job's title, and its error."""
 
     def __init__(self) -> None:
         self.active: list[Job] = []
@@ -169,7 +169,7 @@ class Jobs:
             elif job.failed:
                 job.failed(error)
             else:
-                self.failed.emit(f"{job.title} failed. {explain(error)}")
+                self.failed.emit(job.title, error)
         finally:
             self._finishing -= 1
             self.announce()

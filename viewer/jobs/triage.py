@@ -184,7 +184,7 @@ class Triage:
         except Exception as error:
             # Of a series that can't be read, the task is not known.
             meant = task if series in self._looks or len(self.choices) == 1 else ""
-            return Outcome(series, Verdict(FAILED, _without_paths(explain(error), series), meant))
+            return Outcome(series, Verdict(FAILED, explain(error, naming=False), meant))
         result.chosen_because = reason
         return Outcome(series, Verdict.of(result, len(result.findings)), result)
 
@@ -197,9 +197,3 @@ class Triage:
             + "; ".join(TASKS[t].title for t in self.choices)
             + "."
         )
-
-
-def _without_paths(text: str, series: Series) -> str:
-    """An error names its file first, and a verdict is kept."""
-    named, _, cause = text.partition(": ")
-    return cause if cause and Path(named) in series.files else text

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 import numpy as np
 from psygnal import Signal
 
-from algorithms.errors import InputError, Refused, explain
+from algorithms.errors import InputError, Refused
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.imaging.windows import PRESETS
@@ -149,7 +149,7 @@ class Analysis:
         def failed(error: Exception) -> None:
             document.refusals[task] = error
             if not isinstance(error, Refused):
-                self._tell(Message(f"The analysis failed. {explain(error)}", is_problem=True))
+                self._tell(Message.of(error, "The analysis failed."))
 
         document.refusals.pop(task, None)
         self._jobs.algorithms.submit(Job(TASKS[task].title, work, done, failed, (document, "analyze", task)))
@@ -222,7 +222,7 @@ class Analysis:
         self._jobs.algorithms.submit(Job(organs.title, work, done, self._declined, (document, "organs")))
 
     def _declined(self, error: Exception) -> None:
-        self._tell(Message(explain(error), is_problem=not isinstance(error, InputError)))
+        self._tell(Message.of(error, is_problem=not isinstance(error, InputError)))
 
     @property
     def heat(self) -> Volume | None:

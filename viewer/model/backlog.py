@@ -118,7 +118,7 @@ class Backlog:
                 self._announce()
 
         def failed(error: Exception) -> None:
-            self._worklist.note_verdict(study[0], Verdict(FAILED, explain(error)))
+            self._worklist.note_verdict(study[0], Verdict(FAILED, explain(error, naming=False)))
             finished(None)
 
         self._job = Job(title, work, finished, failed, self, gives_way=True)

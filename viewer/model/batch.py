@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from algorithms.errors import InputError, explain
+from algorithms.errors import FileError, explain
 from algorithms.pipelines.registry import model_id
 from algorithms.progress import SILENT, Progress
 from viewer.formats.choose import why_empty
@@ -36,7 +36,7 @@ class Batch:
         """Returns the summary's lines, which are also written as it goes."""
         self._models.update({task: model_id(task, *choice) for task, choice in self.choices.items()})
         if folder.resolve().is_relative_to(self.out.resolve()):
-            raise InputError(f"{self.out}: the results need a folder that does not hold the images.")
+            raise FileError(self.out, "the results need a folder that does not hold the images.")
         found = scan(folder, progress.part(0, 0.02, "Listing files"), without=self.out)
         self.out.mkdir(parents=True, exist_ok=True)
         # Pictures that are numbered in a row are as likely to be of many people as of one.
@@ -54,7 +54,7 @@ class Batch:
 
         summary()
         if not studies:
-            raise InputError(why_empty(found, folder))
+            raise why_empty(found, folder)
         due, during = 0.0, progress.part(0.02, 1, f"0 of {len(studies):,} studies")
         try:
             for done, (number, answer) in enumerate(

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.pipelines.result import Result, Status
 from viewer.formats.choose import summary
 from viewer.formats.series import Series
@@ -128,12 +128,12 @@ def read_output(out: Path, alone: bool) -> tuple[list[Path], list[Record], dict[
     """The inputs that are still there, the results, and why the other series have none."""
     rows = [row for row in read_table(out / SUMMARY_FILE, "input") if row.text("series")]
     if not rows:
-        raise InputError(f"{out / SUMMARY_FILE}: no row names a series. Run the batch again to rewrite it.")
+        raise FileError(out / SUMMARY_FILE, "no row names a series. Run the batch again to rewrite it.")
     named = [Path(row.text("input")) for row in rows]
     # A series in an archive has a path below the archive's.
     inputs = [path if path.exists() else next(filter(Path.is_file, path.parents), None) for path in named]
     if not (there := list(dict.fromkeys(filter(None, inputs)))) and alone:
-        raise InputError(f"{out}: the images of this batch have moved. Open their folder together with it.")
+        raise FileError(out, "the images of this batch have moved. Open their folder together with it.")
     others = {
         (path, row.text("series")): Verdict(status, row.text("reason"))
         for path, row in zip(named, rows, strict=True)

@@ -258,7 +258,7 @@ class Document:
     def _note_unsaved(self, error: Exception) -> None:
         # What is on disk is no longer known, even if an undo returns to the last state that was saved.
         self._saved, first = Work(), not self.save_error
-        self.save_error = f"{error.strerror}." if isinstance(error, OSError) else explain(error)
+        self.save_error = explain(error, naming=False)
         if first:
             advice = "Use File > Save project to keep them elsewhere."
             self.noted.emit(Message(f"Your edits are not saved. {self.save_error} {advice}", True))

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from algorithms.errors import InputError
+from algorithms.errors import InputError, explain
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.measure import volume_ml
 from algorithms.progress import Progress
@@ -20,7 +20,6 @@ from viewer.formats.write import write_image
 from viewer.model.autosave import load_work
 from viewer.model.findings import layers_of, review_of
 from viewer.model.labels import common_name, listed
-from viewer.model.message import Message
 from viewer.model.wording import plural
 from viewer.model.work import Segment
 
@@ -66,8 +65,7 @@ class MaskSet:
                 try:
                     self._add(each, about, progress.part(number / len(series), (number + 1) / len(series)))
                 except InputError as error:
-                    # An error begins with its file, whose path may hold a name.
-                    reason = Message(str(error)).without_paths.removeprefix("A file: ")
+                    reason = explain(error, naming=False)
                     self._rows[about.get("series", each)] = [about | {"note": reason}]
                     self._remarks[f"got no mask. {reason}"] += 1
         finally:

@@ -1,8 +1,10 @@
 """Something that the user should read, and perhaps answer."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Self
+
+from algorithms.errors import explain
 
 
 @dataclass(frozen=True)
@@ -15,12 +17,10 @@ class Message:
     """The open series that a question is about. It is withdrawn when another becomes active."""
     topic: str = ""
     """A message takes the place of an earlier one on its topic."""
+    anonymous: str = ""
+    """In place of the text while the patient's details are hidden, if the text names a file."""
 
-    @property
-    def without_paths(self) -> str:
-        """Errors begin with the file that they are about, and a path can hold a patient's name."""
-        return re.sub(
-            r"(^|(?<=failed\. ))(?!.* failed\. )[^\n]*?[\\/.][^\s.][^\n]*?(?=: | holds )",
-            "A file",
-            self.text.partition("\n")[0],
-        )
+    @classmethod
+    def of(cls, error: BaseException, before: str = "", after: str = "", is_problem: bool = True) -> Self:
+        text, anonymous = (f"{before} {explain(error, naming)} {after}".strip() for naming in (True, False))
+        return cls(text, is_problem, anonymous=anonymous)

@@ -15,6 +15,7 @@ from viewer.jobs.lanes import Job
 from viewer.model.editor import Editor
 from viewer.model.exchange import Exchange
 from viewer.model.library import Library
+from viewer.model.message import Message
 from viewer.model.shelf import Shelf
 from viewer.model.stored_work import SUFFIX
 from viewer.model.views import Layout
@@ -32,10 +33,10 @@ class Navigator:
         library: Library,
         shelf: Shelf,
         exchange: Exchange,
-        complain: Callable[[str], object],
+        tell: Callable[[Message], object],
     ) -> None:
         self._editor, self._views, self._jobs = editor, editor.views, editor.jobs
-        self._library, self._shelf, self._exchange, self._complain = library, shelf, exchange, complain
+        self._library, self._shelf, self._exchange, self._tell = library, shelf, exchange, tell
         self._compared: list[Series] = []
         """What stood side by side before a look at one of them alone."""
 
@@ -60,7 +61,7 @@ class Navigator:
             if images:
                 self._show_listed(images, found, add)
             elif not onto_current:
-                self._complain(why_empty(found, others[0]))
+                self._tell(Message.of(why_empty(found, others[0])))
                 return
             for mask in masks:
                 self._shelf.when_editable(partial(self._exchange.import_file, mask))

@@ -17,7 +17,7 @@ import msgspec
 import numpy as np
 
 from algorithms.atomic import replacing
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.volume import Volume
 from algorithms.imaging.voxel_set import VoxelSet
@@ -76,7 +76,7 @@ def write_work(path: Path, stored: Stored) -> None:
 
 def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
     if path.stat().st_size > MAX_UNPACKED_BYTES:
-        raise InputError(f"{path}: a project may hold at most {MAX_UNPACKED_BYTES >> 30} GB.")
+        raise FileError(path, f"a project may hold at most {MAX_UNPACKED_BYTES >> 30} GB.")
     # In memory, a damaged offset can't pass for a fault of the disk.
     packed = io.BytesIO(path.read_bytes())
     try:
@@ -85,9 +85,9 @@ def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
                 raise ValueError("it unpacks to more than a project may hold")
             content = json.loads(archive.read("work.json"))
             if content["format"] > FORMAT:
-                raise InputError(f"{path}: this was saved by a newer version of Tomolens.")
+                raise FileError(path, "this was saved by a newer version of Tomolens.")
             if content["fingerprint"] != fingerprint:
-                raise InputError(f"{path}: this project belongs to another series. Open that series first.")
+                raise FileError(path, "this project belongs to another series. Open that series first.")
             results = (json.loads(archive.read(f"results/{task}.json")) for task in content["results"])
             work = Work(
                 tuple(_segment(entry, archive, geometry) for entry in content["segments"]),
@@ -104,7 +104,7 @@ def read_work(path: Path, fingerprint: str, geometry: Geometry) -> Stored:
     except InputError:
         raise
     except _FAULTS as error:
-        raise InputError(f"{path}: this is not a whole Tomolens project ({error}).") from error
+        raise FileError(path, f"this is not a whole Tomolens project ({error}).") from error
 
 
 def digest(item: Segment | Measurement) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from algorithms.atomic import replacing, write_bytes
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError, explain
 from algorithms.imaging.orientation import acquired_plane
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.pipelines.registry import find_task
@@ -50,9 +50,7 @@ def export_training_data(
     ]
     rows = [row.cells for row in read_table(index, "file")] if index.exists() else []
     if rows and list(rows[0]) not in (columns, columns[:-1]):
-        raise InputError(
-            f"{folder}: this holds another data set. Choose an empty folder or an earlier export."
-        )
+        raise FileError(folder, "this holds another data set. Choose an empty folder or an earlier export.")
     exported, left_out = 0, Counter[str]()
     for number, each in enumerate(series):
         try:
@@ -60,7 +58,7 @@ def export_training_data(
                 folder, task, each, progress.part(number / len(series), (number + 1) / len(series))
             )
         except InputError as error:
-            left_out[str(error)] += 1
+            left_out[explain(error, naming=False)] += 1
             continue
         rows = [row for row in rows if row["study"] != study] + new
         exported += bool(new)

@@ -155,7 +155,7 @@ class Walkthrough:
             self.changed.emit()
 
         def failed(error: Exception) -> None:
-            column.problem, column.refused = explain(error), isinstance(error, Refused)
+            column.problem, column.refused = explain(error, naming=False), isinstance(error, Refused)
             self.changed.emit()
 
         column.problem = ""

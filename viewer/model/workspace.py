@@ -49,14 +49,14 @@ class Workspace:
         self.device_name = ""
         self._warm: set[str] = set()
         self.shelf = Shelf(self.editor, self.library)
-        self.navigator = Navigator(self.editor, self.library, self.shelf, self.exchange, self.complain)
+        self.navigator = Navigator(self.editor, self.library, self.shelf, self.exchange, self.told.emit)
         self.backlog = Backlog(self.editor, self.library, self.analysis, self.shelf.documents)
         self.reporter = Reporter(self.editor, self.analysis, self.exchange, self.told.emit)
 
         self.shelf.adopted.connect(self._follow)
         self.navigator.rearranged.connect(self.save_settings)
         self.analysis.chosen.connect(self.save_settings)
-        self.jobs.failed.connect(self.complain)
+        self.jobs.failed.connect(self._tell_failure)
         self.jobs.changed.connect(self._after_job)
         for signal in (self.views.arranged, self.library.changed, self.tools.changed):
             signal.connect(self._refresh)
@@ -180,6 +180,9 @@ class Workspace:
 
     def _tell(self, message: Message) -> None:
         self.told.emit(message)
+
+    def _tell_failure(self, title: str, error: Exception) -> None:
+        self.told.emit(Message.of(error, f"{title} failed."))
 
     def _announce(self) -> None:
         self.changed.emit()

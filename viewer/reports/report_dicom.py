@@ -18,7 +18,7 @@ from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage, generate_uid
 
 from algorithms.atomic import replacing
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from algorithms.pipelines.result import STATUS_TITLES
 from viewer.formats.masks.dicom.data_sets import item
 from viewer.formats.masks.dicom.extras import fitted
@@ -53,7 +53,7 @@ def write_dicom(path: Path, report: Report) -> list[str]:
     """The report at `path` and, if anything is outlined, its SEG beside it. Returns notes for the user."""
     origin, seg, notes = Origin.for_export(report.series), None, []
     if path.exists() and scan(path).series:
-        raise InputError(f"{path}: It is an image, which a report must not replace. Choose another name.")
+        raise FileError(path, "It is an image, which a report must not replace. Choose another name.")
     header = origin.new_data_set(Comprehensive3DSRStorage, "SR")
     if report.outlined:
         layers = [

@@ -12,7 +12,7 @@ from types import TracebackType
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from algorithms.errors import InputError, explain
+from algorithms.errors import InputError
 from viewer.model.message import Message
 from viewer.model.workspace import Workspace
 from viewer.ui.main_window import MainWindow
@@ -96,4 +96,4 @@ def _take_screenshot(window: MainWindow, messages: list[Message], path: Path) ->
 
 
 def _report(workspace: Workspace, _kind: type, error: BaseException, _trace: TracebackType | None) -> None:
-    workspace.complain(f"{explain(error.__cause__ or error)} Your work is kept.")
+    workspace.told.emit(Message.of(error.__cause__ or error, after="Your work is kept."))

@@ -3,6 +3,7 @@ import io
 import json
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -129,6 +130,14 @@ def test_a_study_that_fails_or_is_refused_says_why_and_stops_nothing(tmp_path):
     rows = sorted(summary(out), key=lambda row: row["input"])
     assert [row["status"] for row in rows] == ["failed", "not_assessed", "flagged"]
     assert "No such file" in rows[0]["reason"] and "head CT" in rows[1]["reason"]
+
+
+@pytest.mark.parametrize("name", ["a.nii", "dicom"])
+def test_the_reason_for_a_failure_names_no_file_however_it_is_called(tmp_path, name):
+    path = phantoms.save(phantoms.head(), tmp_path / f"{MARKER}: {MARKER}" / name)
+    triage = Triage(api.scan(path).series, {"hemorrhage": Choice("paper")}, "cpu", lambda _: [])
+    shutil.rmtree(path.parent)
+    assert [each.verdict.reason for each in triage.outcomes(SILENT)] == ["No such file or directory."]
 
 
 def test_numbered_pictures_are_not_taken_for_one_patient(tmp_path):

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from viewer.jobs.lanes import Job, Jobs
+from viewer.model.message import Message
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_a_busy_lane_holds_up_no_other(jobs):
 
 def test_a_failure_is_a_sentence_and_the_lane_goes_on(jobs):
     seen = []
-    jobs.failed.connect(lambda text: seen.append(text))
+    jobs.failed.connect(lambda title, error: seen.append(Message.of(error, f"{title} failed.").text))
     jobs.tools.submit(Job("Dividing", lambda _: 1 / 0))
     jobs.tools.submit(Job("", lambda _: "next", seen.append))
     jobs.wait()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pydicom
 from pydicom.dataset import Dataset
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError
 from viewer.formats.series import Tag
 from viewer.formats.sources import Source, reason_for
 
@@ -25,7 +25,7 @@ def read_tags(source: Source, frame: int) -> list[Tag]:
     try:
         data_set = read_data_set(source)
     except Exception as error:
-        raise InputError(f"{source.path}: {reason_for(error)}") from error
+        raise FileError(source.path, reason_for(error)) from error
     return [*_rows(data_set.file_meta, 0, frame), *_rows(data_set, 0, frame)]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.errors import InputError
+from algorithms.errors import InputError, explain
 from algorithms.imaging.voxel_set import VoxelSet
 from algorithms.progress import Progress
 from viewer.formats.arrays import NO_ORIENTATION, ArraySeries, Block
@@ -69,9 +69,9 @@ def named(layers: list[Layer], path: Path, notes: list[str]) -> list[Layer]:
     try:
         labels = {label.value: label for label in read_labels(file)}
     except InputError as error:
-        notes.append(f"No names were taken from {error}")
+        notes.append(f"No names were taken from the label file beside it. {explain(error, naming=False)}")
         return layers
-    notes.append(f"Names and colours were taken from {file.name}.")
+    notes.append("Names and colours were taken from the label file beside it.")
     layers = [replace(layer, label=labels.pop(layer.label.value, layer.label)) for layer in layers]
     # A list of the user's own may name hundreds of labels. One written with the mask names its segments.
     empty = [Layer(label, VoxelSet()) for label in labels.values() if file == side_car(path)]

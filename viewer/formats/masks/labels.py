@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from algorithms.atomic import write_bytes
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from viewer.formats.masks.layer import MAX_SEGMENTS, Label, colour_of, rgb_of
 
 MAX_BYTES = 2**23
@@ -37,9 +37,9 @@ def read_labels(path: str | Path) -> list[Label]:
             if len(labels) > MAX_SEGMENTS + 1:
                 raise InputError(f"there are more than the limit of {MAX_SEGMENTS:,} labels")
         except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}.") from None
+            raise FileError(path, f"line {number}: {error}.") from None
     if not labels:
-        raise InputError(f"{path}: It is not an ITK-SNAP label file: no line describes a label.")
+        raise FileError(path, "It is not an ITK-SNAP label file: no line describes a label.")
     return [label for label in labels.values() if label.value]
 
 
@@ -47,7 +47,7 @@ def write_labels_file(path: str | Path, labels: Iterable[Label]) -> None:
     labels = list(labels)
     values = {label.value for label in labels}
     if len(values) < len(labels) or min(values, default=1) < 1:
-        raise InputError(f"{path}: Each label needs a value of its own, from 1.")
+        raise FileError(path, "Each label needs a value of its own, from 1.")
     write_bytes(Path(path), labels_text(labels))
 
 
@@ -62,14 +62,14 @@ def labels_text(labels: Iterable[Label]) -> bytes:
 def _text(path: Path) -> str:
     try:
         if not path.is_file():
-            raise InputError(f"{path}: There is no such file.")
+            raise FileError(path, "There is no such file.")
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: A label file may be at most {MAX_BYTES >> 20} MB.")
+            raise FileError(path, f"A label file may be at most {MAX_BYTES >> 20} MB.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path}: The text is not UTF-8. Save it as UTF-8.") from None
+        raise FileError(path, "The text is not UTF-8. Save it as UTF-8.") from None
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
+        raise FileError(path, f"{error.strerror}.") from error
 
 
 def _label(line: str) -> Label:

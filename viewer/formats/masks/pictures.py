@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.progress import Progress
 from viewer.formats.masks.label_maps import NOT_A_MASK, check_not_image, named, side_car
@@ -36,7 +36,7 @@ def read_picture_mask(
     for index, file in progress.part(0, 0.7).over(_slices(source, series, placement)):
         pixels, own_colours = _labels(file, placement)
         if pixels.shape != grid.shape[1:]:
-            raise InputError(f"{file.name} is of another size.")
+            raise FileError(file.name, "It is of another size than the mask's other slices.")
         sheets.append(Sheet(index, pixels))
         colours |= own_colours
     check_not_image(sheets)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.progress import SILENT, Progress
 from viewer.formats.array_files import open_array
 from viewer.formats.dicom.acquisition import sop_class
@@ -53,7 +53,7 @@ def opened(path: Path) -> Iterator[Source]:
     except MemoryError:
         raise
     except Exception as error:
-        raise InputError(f"{path}: {reason_for(error)}") from error
+        raise FileError(path, reason_for(error)) from error
 
 
 def _source(path: Path) -> Source:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.geometry import Geometry
 from algorithms.imaging.resample import dropped_slices, even_grid
 from algorithms.progress import SILENT, Progress
@@ -62,15 +62,13 @@ def format_for(path: str | Path, format: str | None = None) -> str:
         if by_name:
             return by_name
         if name.endswith(".dcm"):
-            raise InputError(
-                f"{path}: A .dcm file may be a SEG or an RTSTRUCT. Give --format seg or rtstruct."
-            )
-        raise InputError(f"{path}: The name must end in .nii, .nii.gz, .nrrd, .mha, .png or .dcm.")
+            raise FileError(path, "A .dcm file may be a SEG or an RTSTRUCT. Give --format seg or rtstruct.")
+        raise FileError(path, "The name must end in .nii, .nii.gz, .nrrd, .mha, .png or .dcm.")
     if format not in MASK_FORMATS:
         raise InputError(f"There is no mask format '{format}'. The formats are: {', '.join(MASK_FORMATS)}.")
     kind = MASK_FORMATS[format]
     if by_name != (None if kind.is_dicom else format):
-        raise InputError(f"{path}: For a {kind.title}, the name should end in {kind.suffix}.")
+        raise FileError(path, f"For a {kind.title}, the name should end in {kind.suffix}.")
     return format
 
 
@@ -129,7 +127,7 @@ def write_mask(
         else:
             notes += _FLAT_WRITERS[format](path, layers, geometry, progress)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise FileError(path, str(error)) from error
     except OSError as error:
         # Name the file that was asked for, and not the file of names beside it.
         if error.filename != str(side_car(path)):

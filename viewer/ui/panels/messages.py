@@ -64,7 +64,7 @@ class Messages(QWidget):
             if message.about and message.about is not self._views.document:
                 self._close(frame, [*message.choices.values()][-1])
             else:
-                text = message.text if self._views.shows_identity else message.without_paths
+                text = message.text if self._views.shows_identity else message.anonymous or message.text
                 w.having(self._texts[frame], text=text, toolTip=w.tooltip(text))
 
     def _close(self, frame: QFrame, then: Callable[[], object]) -> None:

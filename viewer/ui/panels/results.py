@@ -156,7 +156,7 @@ class ResultsPanel(QWidget):
             self._card, {Status.FLAGGED: "flagged", Status.NOTHING_FLAGGED: "card"}.get(status, "doubtful")
         )
         if problem and not result:
-            self.meaning.setText(explain(problem))
+            self.meaning.setText(explain(problem, naming=False))
         elif status != Status.FLAGGED:
             self.meaning.setText(STATUS_MEANINGS[status])
         elif not findings:

@@ -16,7 +16,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataset import Dataset
 from pydicom.valuerep import validate_value
 
-from algorithms.errors import InputError
+from algorithms.errors import FileError, InputError
 from algorithms.imaging.geometry import POSITION_TOLERANCE_MM
 from viewer.formats.dicom.attributes import code
 from viewer.formats.dicom.frames import Frame
@@ -182,7 +182,7 @@ class Origin:
         try:
             return read_until(source, "ModalityLUTSequence")
         except Exception as error:
-            raise InputError(f"The image's file {source.name} is needed: {reason_for(error)}") from error
+            raise FileError(source.name, f"This file of the image is needed. {reason_for(error)}") from error
 
 
 def _digest(frame: Frame) -> str:
