@@ -28,9 +28,12 @@ def acquired_directions(geometry: Geometry) -> np.ndarray:
 
 
 class Stack:
-    def __init__(self, geometry: Geometry, directions: np.ndarray) -> None:
-        """`directions` holds the unit LPS vectors down and across the screen."""
-        self.geometry, self.directions = geometry, directions
+    def __init__(self, geometry: Geometry, directions: np.ndarray, through: np.ndarray | None = None) -> None:
+        """`directions` holds the unit LPS vectors down and across the screen.
+
+        Resampled cuts include one `through` each of these points, to be in step with another series.
+        """
+        self.geometry, self.directions, self._through = geometry, directions, through
         self._native = _native_turn(geometry, directions)
         self.axis = self._native.axes[0] if self._native else None
         """The native axis that the cuts are slices of, if they are."""
@@ -51,6 +54,8 @@ class Stack:
                 )
                 @ self.normal
             )
+        if self._through is not None and len(self._through) > 1 and len(shared := self._shared_depths()):
+            return shared
         extent = np.ptp(self._corners @ self.normal)
         count = max(1, round(extent / voxel_depth(self.geometry, self.normal)))
         return self._middle @ self.normal + (np.arange(count) - (count - 1) / 2) * extent / count
@@ -92,6 +97,20 @@ class Stack:
         steps = self.directions * (self.size_mm / shape)[:, None]
         origin = self.centre(point) - (shape - 1) / 2 @ steps
         return ResampledCut(self.geometry, np.array([origin, *steps]), (int(shape[0]), int(shape[1])))
+
+    def _shared_depths(self) -> np.ndarray:
+        """With cuts between them where these voxels are finer, and on to this volume's own ends."""
+        given, ends = np.sort(self._through @ self.normal), self._corners @ self.normal
+        step = float(np.median(np.diff(given)))
+        parts = max(1, int(step / voxel_depth(self.geometry, self.normal) + 0.1))
+        given = np.interp(np.arange((len(given) - 1) * parts + 1) / parts, range(len(given)), given)
+        step /= parts
+        below, above = (
+            np.arange(given[0], ends.min(), -step)[:0:-1],
+            np.arange(given[-1], ends.max(), step)[1:],
+        )
+        depths = np.concatenate([below, given, above])
+        return depths[(ends.min() < depths) & (depths < ends.max())]
 
     @cached_property
     def _resampled_shape(self) -> np.ndarray:

@@ -216,12 +216,38 @@ def test_a_held_key_puts_the_prior_on_the_same_pixels_and_no_stroke_lands_behind
     QTest.keyPress(desk.view, Qt.Key.Key_C, SHIFT)
     assert desk.settle().colour_at(BLEED_CENTRE)[0] < bleed[0] - 50
     assert np.corrcoef(own.ravel(), desk.picture().ravel())[0, 1] > 0.9
+    # Shift comes up first, and the key repeats without it.
+    QTest.keyPress(desk.window.windowHandle(), Qt.Key.Key_C)
     QTest.keyRelease(desk.view, Qt.Key.Key_C)
-    assert np.array_equal(desk.settle().picture(), own)
+    assert np.array_equal(desk.settle().picture(), own) and desk.tools.name == "brush"
 
     desk.choose("swap")
     desk.drag(BLEED_CENTRE)
     assert not desk.views.swapped and not any(each.work.segments for each in desk.views.documents)
+
+
+def test_an_aligned_prior_steps_through_the_same_planes_and_says_where_it_ends(desk, tmp_path):
+    now, turn = phantoms.head(grid((36, 100, 100), (4.5, 2.2, 2.2))), Rotation.from_euler("x", 12, True)
+    phantoms.save(now, tmp_path / "now", StudyDate="20250601")
+    then = phantoms.head(grid((20, 100, 100), (4.5, 2.2, 2.2), tilt=10))
+    uids = {"StudyInstanceUID": new_uid("old"), "FrameOfReferenceUID": new_uid("old frame")}
+    phantoms.save(phantoms.moved(then, turn, (0, 0, 50)), tmp_path / "then", series="b", **uids)
+    desk.open(tmp_path).press("Ctrl+3")
+    desk.choose("align")
+    current, prior = desk.views.panes
+    desk.activate(1)
+    first = current.index
+    for steps in (1, 2, 3):
+        desk.press("Up")
+        assert (current.index - first, current.cut.distance(current.document.cursor)) == pytest.approx(
+            (steps, 0), abs=1e-6
+        )
+    assert (prior.title, warnings_of(prior)) == ("Axial, matched", [])
+    desk.activate(0)
+    desk.press("End")
+    assert "outside this series" in warnings_of(prior)[0]
+    desk.choose("unalign")
+    assert not warnings_of(prior)
 
 
 def test_the_worklist(desk, archive):

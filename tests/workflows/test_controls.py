@@ -1,6 +1,7 @@
 """Every control of the panels, worked as the mouse and the keyboard work it."""
 
 from dataclasses import replace
+from threading import Event
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QLineEdit, QPushButton, QToolButton
 
 from tests.phantoms import places
+from viewer.jobs.lanes import Job
 from viewer.model.painting import Mode
 from viewer.ui.dialogs.tables import PresetsDialog
 from viewer.ui.panels.tool_options import FORMS
@@ -85,6 +87,30 @@ def test_a_name_that_is_being_typed_outlasts_changes_to_its_list(balls):
     balls.press("Return")
     assert [each.name for each in balls.segments] == ["Left kidney", segment.name]
     assert [rows.topLevelItem(n).text(0) for n in (0, 1)] == ["Left kidney", segment.name]
+
+
+def test_a_small_window_keeps_its_size_and_shows_the_name_that_is_typed(balls):
+    ball_segment(balls)
+    done = Event()
+    balls.window.resize(*(size := (910, 480)))
+    balls.press("T", "F2")
+    assert not balls.window.focusWidget().visibleRegion().isEmpty()
+    assert form(balls, "threshold").add.text() == "Add to Grown region"
+    balls.press("Esc")
+    balls.drag((0, 0, 0))
+    balls.workspace.jobs.tools.submit(Job("A job with a long title " * 3, lambda _: done.wait(30)))
+    balls.until(balls.window.status.cancel.isVisible)
+    QApplication.processEvents()
+    grown = balls.window.size().toTuple()
+    done.set()
+    assert grown == size
+
+
+def test_putting_a_tool_down_takes_its_hint_along(balls):
+    balls.press("M")
+    balls.drag((-10, 0, 0), (10, 0, 0))
+    balls.press("Esc")
+    assert balls.hint == balls.tools.all["read"].hint
 
 
 def test_a_backspace_too_many_deletes_nothing(balls):

@@ -183,3 +183,18 @@ def test_with_details_hidden_a_message_names_no_file(balls, tmp_path, name):
     shown = " ".join(label.text() for label in balls.window.messages.findChildren(QLabel))
     assert "SMITH" not in shown and "John" not in shown
     assert "not a whole Tomolens project" in shown and "holds no image" in shown
+
+
+def test_a_failed_import_goes_with_its_series_and_a_failed_save_stays(balls, head_folder, tmp_path):
+    dot(balls)
+    (broken := tmp_path / "mask.nii").write_text("broken")
+    balls.workspace.exchange.import_file(broken)
+    balls.workspace.exchange.save_project(broken / "a.tomolens")
+    assert len(balls.settle().messages) == 2
+    assert [text.split(".")[0] for text in balls.open(head_folder).messages] == ["Saving the project failed"]
+
+
+def test_a_finding_does_not_take_the_colour_of_what_was_drawn_before(desk, head_folder):
+    drawn = dot(desk.open(head_folder))
+    desk.press("F5")
+    assert len(desk.segments) > 1 and drawn.colour not in [each.colour for each in desk.segments[1:]]

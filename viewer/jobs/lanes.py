@@ -99,8 +99,7 @@ class Jobs:
     """The lanes. None ever waits for another."""
 
     changed = Signal()
-    failed = Signal(str, Exception)
-    """A job's title, and its error."""
+    failed = Signal(Job, Exception)
 
     def __init__(self) -> None:
         self.active: list[Job] = []
@@ -169,7 +168,7 @@ class Jobs:
             elif job.failed:
                 job.failed(error)
             else:
-                self.failed.emit(job.title, error)
+                self.failed.emit(job, error)
         finally:
             self._finishing -= 1
             self.announce()

@@ -190,6 +190,9 @@ class Exchange:
         def take(change: Callable[[Work], Work]) -> None:
             document.edit("Open project", change)
             document.select(next((segment.id for segment in document.work.segments), None))
+            self._editor.hint(
+                f"Opened the project. The series has {plural(len(document.work.segments), 'segment')}."
+            )
 
         def offer(theirs: Work) -> None:
             mine = document.work

@@ -116,8 +116,13 @@ def class_label(work: Work, task: str, category: str) -> Label:
     names, kind = list(classes), TASKS[task]
     # Red, the first colour, goes to the class that ranks the findings, or else to the commonest.
     first = names.index(kind.ranked_by) if kind.ranked_by else int(not kind.exclusive)
-    colour = PALETTE[(names.index(category) - first) % (len(names) if kind.exclusive else len(PALETTE))]
-    return Label(numbered(work, classes[category]), 0, colour)
+    usual = PALETTE[(names.index(category) - first) % (len(names) if kind.exclusive else len(PALETTE))]
+    # What a person has drawn before must not look like a finding. Each class has a spare colour.
+    drawn = {each.colour for each in work.segments if not each.proposal and each.category != category}
+    spare = PALETTE[len(PALETTE) - 2 - PALETTE.index(usual)]
+    return Label(
+        numbered(work, classes[category]), 0, spare if usual in drawn and spare not in drawn else usual
+    )
 
 
 def lesions_in(work: Work, task: str) -> list[Segment]:

@@ -17,6 +17,8 @@ class Message:
     """The open series that a question is about. It is withdrawn when another becomes active."""
     topic: str = ""
     """A message takes the place of an earlier one on its topic."""
+    passes: bool = False
+    """For a problem that goes with the series in view, as a mere note does."""
     anonymous: str = ""
     """In place of the text while the patient's details are hidden, if the text names a file."""
 

@@ -36,6 +36,8 @@ class Pane:
         self.pan = np.zeros(3)
         """From the middle of the cut to the point in the middle of the view, in LPS."""
         self.stack: Stack
+        self._name = ""
+        """In place of the plane's own."""
         self._cut: tuple[np.ndarray, Cut, np.ndarray] | None = None
 
     def show(self, document: Document | None, plane: str = ACQUIRED) -> None:
@@ -60,13 +62,34 @@ class Pane:
         self.plane, self.zoom, self.pan = plane, 1.0, np.zeros(3)
         self.set_directions(acquired_directions(geometry) if plane == ACQUIRED else PLANES[plane][1:])
 
-    def set_directions(self, directions: np.ndarray) -> None:
+    def set_directions(
+        self, directions: np.ndarray, through: np.ndarray | None = None, name: str = ""
+    ) -> None:
         assert self.document
         self.turning.emit()
-        self.stack, self._cut = Stack(self.document.geometry, directions), None
+        self.stack, self._cut = Stack(self.document.geometry, directions, through), None
+        self._name = name
         if self.stack.axis is None:
             self.document.prepare_reslicing()
         self.changed.emit()
+
+    def follow(self, leader: Pane) -> None:
+        """Show the anatomical planes that a pane of another series in the same space steps through."""
+        assert self.document and leader.document
+        ours = np.linalg.inv(self.document.to_space) @ leader.document.to_space
+        turn, stack = ours[:3, :3].T, leader.stack
+        through = np.outer(stack.depths, stack.normal) @ turn + ours[:3, 3]
+        self.plane = OBLIQUE
+        self.set_directions(stack.directions @ turn, through, f"{leader.title.partition(',')[0]}, matched")
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the crosshair lies beyond the last cut, where another series has led it."""
+        assert self.document
+        if (axis := self.stack.axis) is not None:
+            return not -1 < self.document.geometry.to_index(self.document.cursor)[axis] < len(self.stack)
+        ends = self.document.geometry.corners() @ self.stack.normal
+        return not ends.min() <= self.document.cursor @ self.stack.normal <= ends.max()
 
     def face(self, directions: np.ndarray) -> None:
         """Show the plane that these span, under its own name if it has one."""
@@ -101,7 +124,7 @@ class Pane:
         geometry = self.document.geometry
         if not geometry.has_orientation:
             return ""
-        return (
+        return self._name or (
             f"{acquired_plane(geometry)}, as acquired".capitalize()
             if self.plane == ACQUIRED
             else self.plane.capitalize()

@@ -44,7 +44,7 @@ class Views:
         self.anonymous = False
         """For a picture of the whole window."""
         self._following = False
-        self.arranged.connect(self._unswap)
+        self.arranged.connect(self._part_from_others)
 
     @property
     def shows_identity(self) -> bool:
@@ -142,11 +142,18 @@ class Views:
         if not (self.swapped and pane is self.active and (other := self.partner)):
             return pane
         assert pane.document and other.document
-        twin, turn = Pane(), pane.document.to_space[:3, :3].T @ other.document.to_space[:3, :3]
+        twin = Pane()
         twin.show(other.document)
-        twin.face(directions := pane.stack.directions @ turn)
-        twin.set_directions(directions)
-        twin.size, twin.slab, twin.window, twin.inverted = pane.size, pane.slab, other.window, other.inverted
+        twin.follow(pane)
+        # Hounsfield units mean the same in both, and a change of window would hide a change of anatomy.
+        in_hu = all(each.volume.acquisition.units == "HU" for each in (pane.document, other.document))
+        shaded = pane if in_hu else other
+        twin.size, twin.slab, twin.window, twin.inverted = (
+            pane.size,
+            pane.slab,
+            shaded.window,
+            shaded.inverted,
+        )
         self.match_zoom(twin, pane)
         return twin
 
@@ -280,9 +287,13 @@ class Views:
                 lines.append((other, point, direction / sine))
         return lines
 
-    def _unswap(self) -> None:
+    def _part_from_others(self) -> None:
+        """What was there for the sake of another series ends with the arrangement."""
         if self.swapped:
             self.swap(False)
+        for pane in self.panes:
+            if pane.document and not self._linked(pane.document) and pane.is_outside:
+                pane.go_to(pane.index)
 
     def _straighten(self, document: Document) -> None:
         for pane in self.panes:
@@ -302,9 +313,8 @@ class Views:
 
     def _match_planes(self) -> None:
         for pane in self.panes:
-            if (leader := self._leader_of(pane)) and pane.document:
-                pane.plane = OBLIQUE
-                pane.set_directions(leader.stack.directions @ pane.document.to_space[:3, :3])
+            if leader := self._leader_of(pane):
+                pane.follow(leader)
                 self.match_zoom(pane, leader)
 
     def _linked(self, document: Document) -> list[Document]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from psygnal import Signal
 
+from algorithms.errors import InputError
 from viewer.formats.series import Series
 from viewer.jobs.lanes import Job, Jobs
 from viewer.jobs.warm_up import load_model
@@ -181,8 +183,11 @@ class Workspace:
     def _tell(self, message: Message) -> None:
         self.told.emit(message)
 
-    def _tell_failure(self, title: str, error: Exception) -> None:
-        self.told.emit(Message.of(error, f"{title} failed."))
+    def _tell_failure(self, job: Job, error: Exception) -> None:
+        message = Message.of(error, f"{job.title} failed.")
+        # A lost edit or a file that was not written must be seen, wherever the user has gone since.
+        is_refusal = isinstance(error, InputError) and job.lane in (self.jobs.tools, self.jobs.algorithms)
+        self.told.emit(replace(message, passes=is_refusal))
 
     def _announce(self) -> None:
         self.changed.emit()

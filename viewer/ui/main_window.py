@@ -116,6 +116,7 @@ class MainWindow(QMainWindow):
         self.side_dock.show()
         self.side.bring_forward(panel)
         panel.list.rename_current()
+        self.side.reveal(panel.list)
 
     def escape(self) -> None:
         if self.cine.playing:
@@ -137,6 +138,14 @@ class MainWindow(QMainWindow):
         self.messages.show()
         self.refresh()
         return image
+
+    def event(self, event: QEvent) -> bool:
+        is_offer = event.type() == QEvent.Type.ShortcutOverride
+        if is_offer and isinstance(event, QKeyEvent) and self.menus.holds(event.key()):
+            # A held key repeats, and would be another command once Shift has gone down or come up.
+            event.accept()
+            return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         event.setAccepted(self.menus.key_event(event))

@@ -111,6 +111,9 @@ class Menus(QObject):
                 return True
         return False
 
+    def holds(self, key: int) -> bool:
+        return key in self._held
+
     def let_go(self, key: int | None = None) -> bool:
         """Of one held key, or of all."""
         released = [self._held.pop(each) for each in list(self._held) if key in (None, each)]

@@ -43,7 +43,7 @@ def test_a_busy_lane_holds_up_no_other(jobs):
 
 def test_a_failure_is_a_sentence_and_the_lane_goes_on(jobs):
     seen = []
-    jobs.failed.connect(lambda title, error: seen.append(Message.of(error, f"{title} failed.").text))
+    jobs.failed.connect(lambda job, error: seen.append(Message.of(error, f"{job.title} failed.").text))
     jobs.tools.submit(Job("Dividing", lambda _: 1 / 0))
     jobs.tools.submit(Job("", lambda _: "next", seen.append))
     jobs.wait()

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QPainter, QPen, QPixmap
+from PySide6.QtGui import QIcon, QPainter, QPen, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from viewer.ui.icons import icon
@@ -81,6 +81,10 @@ class ItemList(QTreeWidget):
             if wanted.row() != self.currentIndex().row():
                 self.setCurrentIndex(wanted)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.scrollTo(self.currentIndex())
+
     def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
         super().closeEditor(editor, hint)
         if self._held_back:
@@ -88,6 +92,7 @@ class ItemList(QTreeWidget):
 
     def rename_current(self) -> None:
         if item := self.currentItem():
+            self.scrollToItem(item)
             self.editItem(item, 0)
 
     def _double_clicked(self, item: QTreeWidgetItem, column: int) -> None:

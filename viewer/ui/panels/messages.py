@@ -51,7 +51,8 @@ class Messages(QWidget):
             role = "primary" if number == 0 and len(message.choices) > 1 else ""
             layout.addWidget(w.button(title, partial(self._close, frame, call), role))
         self.shown[frame], self._texts[frame] = message, text
-        if not (message.is_problem or message.choices) and (document := self._views.document):
+        passes = message.passes or not (message.is_problem or message.choices)
+        if passes and (document := self._views.document):
             self._during[frame] = document.series.key
         self._column.addWidget(frame)
         self.refresh()

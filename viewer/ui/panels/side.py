@@ -9,6 +9,7 @@ from viewer.model.work import State
 from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
 from viewer.ui.menus import Menus
+from viewer.ui.panels.item_list import ItemList
 from viewer.ui.panels.measurements import MeasurementsPanel
 from viewer.ui.panels.results import ResultsPanel
 from viewer.ui.panels.segments import SegmentsPanel
@@ -59,6 +60,13 @@ class SidePanel(QWidget):
 
     def bring_forward(self, panel: QWidget) -> None:
         self.tabs.setCurrentIndex(self._panels.index(panel))
+
+    def reveal(self, rows: ItemList) -> None:
+        """Its current row, which a tool's options may have pushed out of sight."""
+        if isinstance(scroller := self.tabs.currentWidget(), QScrollArea):
+            row = rows.visualRect(rows.currentIndex())
+            place = rows.viewport().mapTo(self.current, row.center())
+            scroller.ensureVisible(0, place.y(), 0, row.height())
 
     def refresh(self) -> None:
         tools, document = self._workspace.tools, self._workspace.editor.document

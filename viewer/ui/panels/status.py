@@ -14,6 +14,7 @@ from viewer.model.workspace import Workspace
 from viewer.ui import widgets as w
 
 HINT_MS, PROGRESS_MS = 6000, 80
+ROOM_FOR_ALL = 1200
 
 
 class StatusBar(QStatusBar):
@@ -32,6 +33,8 @@ class StatusBar(QStatusBar):
         self.addWidget(self.hint, 1)
         for widget in (self.position, self._job, self.saving, self.device, w.label(NOTICE)):
             self.addPermanentWidget(widget)
+        # What it shows comes and goes, and must never push the window wider than the screen.
+        self.setMinimumWidth(1)
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
 
         self._hinted_with = ""
@@ -89,6 +92,8 @@ class StatusBar(QStatusBar):
     def _show_jobs(self) -> None:
         jobs = self._visible_jobs()
         self._job.setVisible(bool(jobs))
+        for widget in (self.position, self.device):
+            widget.setVisible(not jobs or self.width() >= ROOM_FOR_ALL)
         if not jobs:
             self._polling.stop()
             return

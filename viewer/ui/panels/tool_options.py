@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QWidget
 
 from viewer.model.tools.brush import DIAMETER_RANGE
@@ -79,7 +80,13 @@ class ValueForm(Form):
 
     def enable(self, ready: bool) -> None:
         self.new.setEnabled(ready)
-        self.add.setEnabled(ready and self.workspace.editor.segment is not None)
+        segment = self.workspace.editor.segment
+        self.add.setEnabled(ready and segment is not None)
+        # On a small screen the list is out of sight, so the button names its target.
+        name = self.fontMetrics().elidedText(
+            segment.name if segment else "selected", Qt.TextElideMode.ElideMiddle, 90
+        )
+        self.add.setText(w.literal(f"Add to {name}"))
 
 
 class RangeForm(ValueForm):

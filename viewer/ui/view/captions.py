@@ -62,8 +62,11 @@ def paint_captions(
     line = painter.fontMetrics().height()
     top = _paint_corners(painter, pane, views, identity, pointer) if views.settings.show_annotations else 0
     letters_a_line = max(10, int((width - 6 * MARGIN) / painter.fontMetrics().averageCharWidth()))
+    borrowed = ["Shown in place of this view's own series."] * (pane not in views.all_panes)
     warnings = [
-        (line, "warning") for text in warnings_of(pane) for line in textwrap.wrap(text, letters_a_line)
+        (line, "warning")
+        for text in borrowed + warnings_of(pane)
+        for line in textwrap.wrap(text, letters_a_line)
     ]
     write(painter, warnings, width / 2, MARGIN + (max(top, 3) + 0.4) * line, (0.5, 0), width - 2 * MARGIN)
     painter.save()
@@ -118,8 +121,7 @@ def warnings_of(pane: Pane) -> list[str]:
         found.append("The folder has not been listed to its end, so this series may lack slices.")
     if not (document.is_open or document.is_loading):
         found.append("Reading was stopped. Click the series in the study list to go on.")
-    index = document.geometry.to_index(document.cursor)
-    if pane.stack.axis is not None and not -1 < index[pane.stack.axis] < len(pane.stack):
+    if pane.is_outside:
         found.append("The linked position lies outside this series.")
     return found
 
