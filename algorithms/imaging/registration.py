@@ -22,6 +22,7 @@ START_HEIGHTS = (0, 0.3, -0.3, 0.6, -0.6)
 # Different organs mostly have an `_agreement` under a half, and the same organ of two people over 0.6.
 LEAST_AGREEMENT, LEAST_OVERLAP = 0.6, 0.15
 EDGE_BLUR, FAINT_EDGE = 1.5, 0.3
+UNLIKE = "The two series have too little in common to be aligned. Align them by hand."
 
 
 class _Scan(NamedTuple):
@@ -46,16 +47,18 @@ def register(fixed: Volume, moving: Volume, progress: Progress = SILENT) -> np.n
         # The library's word for scans that come to lie apart, or for a blank one.
         with suppress(RuntimeError):
             fits.append(_fit(*rough, _start(*rough, share * height), ROUGH_SAMPLES, (2, 1)))
-    finalists = sorted(fits, key=partial(_agreement, *rough))[-1:]
+    if not fits:
+        raise InputError(UNLIKE)
+    finalists = [max(fits, key=partial(_agreement, *rough))]
     progress.report(0.7)
     with suppress(RuntimeError):
         # Refining can also slide away along the body, so the rough fit stays in the running.
-        finalists += [_fit(first, second, sitk.Euler3DTransform(each), SAMPLES, (1,)) for each in finalists]
-    scored = [(_agreement(first, second, each), each) for each in finalists]
-    agreement, best = max(scored, key=lambda pair: pair[0], default=(0, None))
+        finalists.append(_fit(first, second, sitk.Euler3DTransform(finalists[0]), SAMPLES, (1,)))
+    agreements = [_agreement(first, second, each) for each in finalists]
     progress.report(1)
-    if best is None or agreement < LEAST_AGREEMENT:
-        raise InputError("The two series have too little in common to be aligned. Align them by hand.")
+    if max(agreements) < LEAST_AGREEMENT:
+        raise InputError(UNLIKE)
+    best = finalists[np.argmax(agreements)]
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = np.reshape(best.GetMatrix(), (3, 3)), best.TransformPoint((0, 0, 0))
     return matrix

@@ -100,7 +100,7 @@ class Menus(QObject):
     def key_event(self, event: QKeyEvent) -> bool:
         """For the held keys, which shortcuts can't report the release of."""
         if event.isAutoRepeat():
-            return event.key() in self._held
+            return self.holds(event.key())
         if event.type() == QEvent.Type.KeyRelease:
             return self.let_go(event.key())
         pressed = QKeySequence(event.keyCombination())
